@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.18)
+project(regsim VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Predicts a CUDA kernel's runtime under each register cap, with no GPU")
+
+option(REGSIM_WERROR "Treat compiler warnings as errors" OFF)
+option(REGSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(REGSIM_STATIC "Link the libraries statically, for a host that has none installed" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_FLAGS_RELEASE "-O2") # assertions stay on: a broken invariant must not become a wrong time
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE REGSIM_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -ffp-contract=off)
+if(REGSIM_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(REGSIM_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/Libraries.cmake)
+include(cmake/Resources.cmake)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS sim/*.c)
+file(GLOB validate_sources CONFIGURE_DEPENDS validate/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/sim/cli/main\\.c$")
+add_library(regsim_core STATIC ${core_sources} ${validate_sources} ${REGSIM_RESOURCE_TABLE})
+target_include_directories(regsim_core PUBLIC sim .)
+target_link_libraries(regsim_core PUBLIC regsim_libraries)
+
+add_executable(regsim sim/cli/main.c)
+target_link_libraries(regsim PRIVATE regsim_core)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

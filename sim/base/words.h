@@ -1,0 +1,16 @@
+/* Numbers and names as users type them. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/diag.h"
+
+/* Each takes the whole of `text`. `what` names the value in the message; `place` may be NULL.
+ * Integers are decimal or 0x hexadecimal. */
+bool parse_integer(const char *text, int64_t min, int64_t max, const char *what, const Place *place,
+                   int64_t *value, Diag *diag);
+bool parse_real(const char *text, double min, double max, const char *what, const Place *place, double *value,
+                Diag *diag);
+
+/* The candidate that `word` is most likely a misspelling of, or NULL when none is close. */
+const char *nearest_word(const char *word, const char *const *candidates, size_t count);

@@ -1,0 +1,19 @@
+/* The engine's entry: the time of a whole launch, from a detailed simulation of one SM. */
+#pragma once
+
+#include "engine/prediction.h"
+#include "trace/trace.h"
+
+typedef struct {
+    bool exact; /* simulate every block of the busiest SM and every trip of its loops */
+    /* With an observer and a limit above 0, the simulation stops at that cycle. It is then only for watching:
+     * the Prediction has the occupancy and nothing else. */
+    const Observer *observer;
+    Cycle observe_cycles;
+} PredictOptions;
+
+BlockDemand trace_block_demand(const Trace *trace);
+
+/* The program must have physical registers and control fields, and at least one block must fit on an SM. */
+bool predict(const Machine *machine, const Trace *trace, const PredictOptions *options, Prediction *prediction,
+             Diag *diag);

@@ -1,0 +1,86 @@
+/* What the engine says about one launch of one build. */
+#pragma once
+
+#include "engine/observer.h"
+#include "model/occupancy.h"
+
+/* UNIT(id, key for JSON, name). The things that can be busy. */
+#define UNITS(UNIT)                                                                                          \
+    UNIT(ISSUE, "issue", "instruction issue")                                                                \
+    UNIT(BANKS, "register_banks", "register banks")                                                          \
+    UNIT(FMA, "fma", "FP32 and multiply pipe")                                                               \
+    UNIT(ALU, "alu", "integer pipe")                                                                         \
+    UNIT(FP64, "fp64", "FP64 pipe")                                                                          \
+    UNIT(SFU, "sfu", "special function pipe")                                                                \
+    UNIT(TENSOR, "tensor", "tensor pipe")                                                                    \
+    UNIT(UNIFORM, "uniform", "uniform pipe")                                                                 \
+    UNIT(L1, "l1_shared", "L1 and shared memory bandwidth")                                                  \
+    UNIT(L2_READ, "l2_read", "L2 read bandwidth")                                                            \
+    UNIT(L2_WRITE, "l2_write", "L2 write bandwidth")                                                         \
+    UNIT(DRAM, "dram", "DRAM bandwidth")                                                                     \
+    UNIT(ATOMIC, "atomics", "atomics on contended addresses")                                                \
+    UNIT(LAUNCH, "launch", "kernel and block launch")
+
+typedef enum {
+#define UNIT(id, ...) UNIT_##id,
+    UNITS(UNIT)
+#undef UNIT
+        UNIT_COUNT
+} Unit;
+
+const char *unit_key(Unit unit);
+const char *unit_name(Unit unit);
+
+enum { SECTOR_BYTES = 32, LINE_BYTES = 128 };
+
+/* TRAFFIC(field). Sectors are for the whole grid. */
+#define TRAFFIC_COUNTS(TRAFFIC)                                                                              \
+    TRAFFIC(local_load_sectors)                                                                              \
+    TRAFFIC(local_load_l1_hits)                                                                              \
+    TRAFFIC(global_load_sectors)                                                                             \
+    TRAFFIC(global_load_l1_hits)                                                                             \
+    TRAFFIC(l2_read_sectors)                                                                                 \
+    TRAFFIC(l2_write_sectors)                                                                                \
+    TRAFFIC(dram_read_sectors)                                                                               \
+    TRAFFIC(dram_write_sectors)                                                                              \
+    TRAFFIC(shared_accesses)                                                                                 \
+    TRAFFIC(shared_passes)
+
+typedef struct {
+#define TRAFFIC(field) double field;
+    TRAFFIC_COUNTS(TRAFFIC)
+#undef TRAFFIC
+} Traffic;
+
+typedef struct {
+    double executed;     /* by warps, over the whole grid */
+    double stall_cycles; /* warp cycles spent waiting to issue it, on the scale of Prediction.stall_cycles */
+} InstProfile;
+
+typedef struct {
+    double time_us;
+    double cycles; /* of the busiest SM, without the kernel's launch */
+    double clock_mhz;
+    Occupancy occupancy;
+
+    double warp_insts, local_loads, local_stores; /* whole grid */
+    uint64_t simulated_warp_insts;
+    bool extrapolated;
+
+    /* Warp cycles over the whole grid: warp_insts and the stall_cycles add up to warp_cycles. */
+    double warp_cycles;
+    double stall_cycles[STALL_COUNT];
+    double busy[UNIT_COUNT]; /* share of the runtime, 0 to 1 */
+    Traffic traffic;
+
+    /* The bottleneck is the busiest unit, unless none is nearly full: then it is the main stall. */
+    Unit busiest;
+    StallReason main_stall;
+    bool latency_bound;
+    bool memory_bound; /* by L2 or DRAM, in bandwidth or latency */
+
+    InstProfile *insts; /* one per Program.insts; prediction_free releases it */
+    uint32_t inst_count;
+} Prediction;
+
+void prediction_free(Prediction *prediction);

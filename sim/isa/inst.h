@@ -1,0 +1,106 @@
+/* One instruction, in the form that every input is read into. */
+#pragma once
+
+#include "isa/opcode.h"
+
+enum { WARP_SIZE = 32, SCOREBOARD_COUNT = 6, NO_SCOREBOARD = 7, MAX_STALL = 15 };
+#define ALL_LANES UINT32_MAX
+#define REG_NONE UINT32_MAX /* RZ, URZ, PT, UPT, or no register at all */
+
+typedef enum {
+    OPERAND_REG,
+    OPERAND_UREG,
+    OPERAND_PRED,
+    OPERAND_UPRED,
+    OPERAND_PRED_FILE,   /* PR or UPR, in P2R and R2P */
+    OPERAND_INT,         /* `value` */
+    OPERAND_FLOAT,       /* `real`; the opcode decides its precision */
+    OPERAND_CONST,       /* c[bank][reg + ureg + value] */
+    OPERAND_ADDRESS,     /* desc[descriptor][reg * scale + ureg + value] */
+    OPERAND_SPECIAL,     /* `name`, such as SR_TID.X */
+    OPERAND_CONVERGENCE, /* B0 to B15, in `value` */
+    OPERAND_SCOREBOARD,  /* SB0 to SB5, in `value`; a {list} is an OPERAND_INT mask */
+    OPERAND_TARGET,      /* a code address, in `value` */
+    OPERAND_SYMBOL,      /* `name` plus `value`: an address that the loader fills in */
+} OperandKind;
+
+enum {
+    OPERAND_NEGATE = 1 << 0, /* -x */
+    OPERAND_ABS = 1 << 1,    /* |x| */
+    OPERAND_NOT = 1 << 2,    /* ~x or !p */
+    OPERAND_REUSE = 1 << 3,  /* stays in the operand reuse cache */
+};
+
+typedef struct {
+    uint8_t kind;  /* OperandKind */
+    uint8_t flags; /* OPERAND_NEGATE and the rest */
+    uint8_t width; /* how many consecutive 32-bit registers `reg` stands for, in an address too */
+    uint8_t bank, scale;
+    uint8_t ureg, descriptor; /* uniform registers of an address or constant, or NO_UREG */
+    uint32_t reg;             /* a register of the operand's own file; a general one in an address */
+    union {
+        int64_t value;
+        double real;
+    };
+    const char *name; /* on a register, its selector without the dot (H0_H0, B1, ROW), or NULL */
+} Operand;
+enum { NO_UREG = 255 };
+
+/* The scheduling fields that the compiler puts in each instruction. */
+typedef struct {
+    uint8_t stall;         /* cycles until this warp may issue again */
+    bool yield;            /* true gives the next cycle away: the opposite of the encoded bit */
+    uint8_t write_barrier; /* scoreboard held until the result is ready, or NO_SCOREBOARD */
+    uint8_t read_barrier;  /* scoreboard held until the sources are read, or NO_SCOREBOARD */
+    uint8_t wait_mask;     /* scoreboards that must be clear before issue */
+} Control;
+
+/* Why the instruction is there. */
+typedef enum { ROLE_PROGRAM, ROLE_SPILL, ROLE_REFILL, ROLE_RECOMPUTE, ROLE_MOVE } Role;
+
+/* Inst.access of a spill or refill that the built-in allocator added. No trace has its addresses: every
+ * active lane of the basic block touches its own word at the address operand's offset. */
+#define ACCESS_FRAME_SLOT (UINT32_MAX - 1)
+#define ACCESS_NONE UINT32_MAX
+
+typedef struct {
+    Opcode op;
+    const char *modifiers; /* as in the listing, ".E.128" or ""; for OP_UNKNOWN, the whole mnemonic */
+    Operand *operands;     /* in the listing's order, so destinations come first */
+    uint8_t operand_count, dst_count;
+    uint8_t role; /* Role */
+    Control control;
+    Operand guard;   /* OPERAND_PRED or OPERAND_UPRED; `reg` is REG_NONE for PT */
+    uint32_t pc;     /* byte offset in the code as it was read */
+    uint32_t access; /* its first entry in Visit.accesses, which survives reordering, or ACCESS_NONE */
+    uint32_t file;   /* index into Program.files; meaningless when `line` is 0 */
+    uint32_t line;
+} Inst;
+
+/* An unguarded instruction with no operands, no access, no scoreboards and a stall of 1. */
+Inst inst_make(Opcode op, const char *modifiers);
+/* An operand of that kind that names no register; `width` and `scale` are 1. */
+Operand operand_make(OperandKind kind);
+
+/* Whether one of the dot-separated modifiers is exactly `modifier`. */
+bool inst_has(const Inst *inst, const char *modifier);
+OpClass inst_class(const Inst *inst);
+bool inst_is_guarded(const Inst *inst);
+/* Entries in Visit.accesses: 1 for CLASS_MEMORY and CLASS_CONSTANT, 2 for an asynchronous copy, else 0. */
+unsigned inst_access_count(const Inst *inst);
+/* Bytes that each lane moves. For LDSM and STSM it is 16, and only the lanes that give a row are active. */
+unsigned inst_access_bytes(const Inst *inst);
+
+typedef enum { FILE_GENERAL, FILE_UNIFORM, FILE_PREDICATE, FILE_UNIFORM_PREDICATE, FILE_COUNT } RegisterFile;
+
+typedef struct {
+    RegisterFile file;
+    uint32_t first;
+    uint8_t count;
+    bool written;
+    int8_t operand; /* -1 for the guard */
+} RegisterUse;
+enum { MAX_REGISTER_USES = 24 };
+
+/* Lists every register that the instruction reads or writes, in guards and addresses too. */
+unsigned inst_register_uses(const Inst *inst, RegisterUse uses[MAX_REGISTER_USES]);

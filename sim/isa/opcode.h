@@ -1,0 +1,61 @@
+/* Opcodes and their timing classes. The table itself is opcodes.def. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The model prices classes, never opcodes. */
+typedef enum {
+    CLASS_FP32,      /* FFMA, FADD, FMUL */
+    CLASS_ALU,       /* integer add, logic, shift, move, select, compare, I2FP, F2FP */
+    CLASS_IMAD,      /* integer multiply, dot product */
+    CLASS_IMAD_WIDE, /* its .WIDE and .HI forms */
+    CLASS_FP16,      /* packed half arithmetic */
+    CLASS_FP64,
+    CLASS_SFU,     /* MUFU */
+    CLASS_CONVERT, /* F2I, I2F, F2F, FRND, POPC, FLO, BREV: the special function unit's other work */
+    CLASS_TENSOR,
+    CLASS_UNIFORM,  /* the uniform datapath, ULDC included */
+    CLASS_SPECIAL,  /* S2R and the like: a scoreboard tracks the result */
+    CLASS_SHUFFLE,  /* SHFL, MATCH, REDUX, MOVM */
+    CLASS_CONSTANT, /* LDC */
+    CLASS_MEMORY,   /* loads, stores and atomics of every other space */
+    CLASS_BRANCH,   /* BRA, CALL, RET, EXIT, BSYNC, WARPSYNC */
+    CLASS_BARRIER,  /* BAR */
+    CLASS_FENCE,    /* MEMBAR */
+    CLASS_CONTROL,  /* takes an issue slot only: NOP, BSSY, DEPBAR, LDGDEPBAR */
+    CLASS_COUNT
+} OpClass;
+
+/* SPACE_GENERIC is an opcode's; each access that it makes names the space that it reached. */
+typedef enum { SPACE_NONE, SPACE_GLOBAL, SPACE_LOCAL, SPACE_SHARED, SPACE_CONSTANT, SPACE_GENERIC } Space;
+
+enum {
+    OPF_LOAD = 1 << 0,
+    OPF_STORE = 1 << 1,       /* an atomic has both; RED has no destination */
+    OPF_ASYNC_COPY = 1 << 2,  /* global to shared: it has two accesses, the shared one first */
+    OPF_ENDS_BLOCK = 1 << 3,  /* after it the path or the active mask may change, or the warp may wait */
+    OPF_SIDE_EFFECT = 1 << 4, /* must not be moved, repeated or dropped */
+    OPF_CROSS_LANE = 1 << 5,  /* the result depends on other lanes */
+    OPF_UNMODELLED = 1 << 6,  /* known by name, but neither executed nor timed */
+};
+
+typedef enum {
+#define OP(name, ...) OP_##name,
+#include "isa/opcodes.def"
+#undef OP
+    OP_COUNT
+} Opcode;
+
+typedef struct {
+    const char *name;
+    OpClass timing; /* modifiers can change it: ask inst_class */
+    Space space;
+    unsigned flags;
+} OpInfo;
+
+const OpInfo *op_info(Opcode op);
+/* Ignores letter case. OP_UNKNOWN when the table has no such row. */
+Opcode op_find(const char *name, size_t length);
+const char *class_name(OpClass timing);

@@ -1,0 +1,67 @@
+/* A GPU as data. Every value is a row of parameters.def: `l2.latency` is the field `l2_latency`. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/diag.h"
+
+typedef enum {
+#define PARAMETER(section, key, ...) PARAM_##section##_##key,
+#define CHOICE PARAMETER
+#include "model/parameters.def"
+#undef CHOICE
+#undef PARAMETER
+    PARAM_COUNT
+} ParamId;
+
+typedef enum { KIND_WHOLE, KIND_REAL, KIND_CHOICE } ParamKind;
+typedef enum { ORIGIN_ASSUMED, ORIGIN_DOCUMENTED, ORIGIN_MEASURED, ORIGIN_FITTED } Origin;
+
+/* In the order of their words in parameters.def. */
+typedef enum { POLICY_GREEDY_YOUNGEST, POLICY_GREEDY_OLDEST, POLICY_ROUND_ROBIN, POLICY_TWO_LEVEL } WarpPolicy;
+typedef enum { EVICT_NEXT_USE, EVICT_LINEAR_SCAN, EVICT_COLOURING } EvictionPolicy;
+
+typedef struct {
+    const char *key; /* "l2.latency" */
+    ParamKind kind;
+    double least, most, fallback;
+    const char *choices; /* separated by spaces */
+    const char *meaning;
+} ParamInfo;
+
+extern const ParamInfo PARAMETERS[PARAM_COUNT];
+
+/* A plain value: copy it to try a change. */
+typedef struct {
+    char name[64];
+    char description[160];
+    bool validated; /* compared with measurements on this card */
+    union {
+        struct {
+#define PARAMETER(section, key, ...) double section##_##key;
+#define CHOICE PARAMETER
+#include "model/parameters.def"
+#undef CHOICE
+#undef PARAMETER
+        };
+        double values[PARAM_COUNT];
+    };
+    Origin origins[PARAM_COUNT];
+    double uncertainties[PARAM_COUNT]; /* one standard deviation; 0 when not known */
+    /* Set once machine_set has changed a latency that compilers build into stall counts, which then have to
+     * be derived again. */
+    bool fixed_latencies_changed;
+} Machine;
+
+/* Every value at its default. */
+void machine_init(Machine *machine);
+
+/* The parameter with that key, in any letter case. Fails with the nearest key. `place` may be NULL. */
+bool machine_find_key(const char *key, const Place *place, ParamId *id, Diag *diag);
+/* Checks the text against the parameter's kind and range. */
+bool machine_parse_value(ParamId id, const char *text, const Place *place, double *value, Diag *diag);
+void machine_format_value(const Machine *machine, ParamId id, Buffer *out);
+
+/* Applies "KEY=VALUE". Call machine_check after the last one. */
+bool machine_set(Machine *machine, const char *assignment, Diag *diag);
+/* Refuses values that contradict each other. */
+bool machine_check(const Machine *machine, Diag *diag);

@@ -1,0 +1,15 @@
+/* Model files: the bundled ones and users' own. */
+#pragma once
+
+#include "model/machine.h"
+
+enum { MODEL_FORMAT_VERSION = 1 };
+
+/* `name` is a bundled model or a path. */
+bool model_load(const char *name, Machine *machine, Diag *diag);
+/* `text` is normalised already; `file` is for messages. */
+bool model_parse(const char *text, const char *file, Machine *machine, Diag *diag);
+void model_write(const Machine *machine, Buffer *out);
+
+size_t model_bundled_count(void);
+bool model_load_bundled(size_t index, Machine *machine, Diag *diag);

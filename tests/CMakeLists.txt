@@ -1,0 +1,21 @@
+find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_LIBRARY OR REGSIM_STATIC)
+  message(STATUS "Tests are left out: they need cmocka and dynamic linking")
+  return()
+endif()
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC regsim_core ${CMOCKA_LIBRARY})
+
+# tests/FOLDER/test_NAME.c becomes the test FOLDER.NAME, which runs in the project's root.
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+foreach(source IN LISTS test_sources)
+  string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1.\\2" name ${source})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77
+    ENVIRONMENT "REGSIM_PROGRAM=$<TARGET_FILE:regsim>;REGSIM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
+endforeach()

@@ -1,0 +1,27 @@
+/* What every test includes. */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "base/diag.h"
+
+/* A test program returns this from main when a tool that it needs is absent; CTest reports it as skipped. */
+enum { TEST_SKIPPED = 77 };
+
+/* Fails with the diagnostic's own message when a call that takes a Diag returns false. */
+#define assert_ok(call, diag)                                                                                \
+    do {                                                                                                     \
+        if (!(call)) fail_msg("%s: %s", #call, diag_message(diag));                                          \
+    } while (0)
+
+void assert_contains(const char *text, const char *part);
+void assert_within_percent(double value, double expected, double percent);
+
+/* Paths in a folder that is removed when the test program ends. The strings last as long. */
+const char *scratch_path(const char *name);
+const char *scratch_file(const char *name, const char *contents);
