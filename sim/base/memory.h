@@ -27,7 +27,8 @@ __attribute__((returns_nonnull)) void *arena_alloc(Arena *arena, size_t count, s
 __attribute__((returns_nonnull)) void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *arena_strndup(Arena *arena, const char *text, size_t length);
 __attribute__((returns_nonnull)) char *arena_strdup(Arena *arena, const char *text);
-__attribute__((returns_nonnull, format(printf, 2, 3))) char *arena_format(Arena *arena, const char *format, ...);
+__attribute__((returns_nonnull, format(printf, 2, 3))) char *arena_format(Arena *arena, const char *format,
+                                                                          ...);
 void arena_free(Arena *arena);
 #define ARENA_NEW(arena, Type, count) ((Type *)arena_alloc(arena, count, sizeof(Type)))
 

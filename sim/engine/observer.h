@@ -37,7 +37,8 @@ typedef enum { CHOSEN_SAME_WARP, CHOSEN_YOUNGEST, CHOSEN_OLDEST, CHOSEN_NEXT_IN_
  * stalls and issues cover each cycle from its start to its finish once, in order. Any call may be NULL. */
 typedef struct {
     void *view;
-    void (*started)(void *view, unsigned slot, Cycle cycle, uint64_t block, unsigned warp, unsigned scheduler);
+    void (*started)(void *view, unsigned slot, Cycle cycle, uint64_t block, unsigned warp,
+                    unsigned scheduler);
     void (*stalled)(void *view, unsigned slot, Cycle from, Cycle until, StallReason why, uint32_t inst);
     void (*issued)(void *view, unsigned slot, Cycle cycle, uint32_t inst, uint32_t mask, Choice why);
     void (*finished)(void *view, unsigned slot, Cycle cycle);

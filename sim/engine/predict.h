@@ -15,5 +15,5 @@ typedef struct {
 BlockDemand trace_block_demand(const Trace *trace);
 
 /* The program must have physical registers and control fields, and at least one block must fit on an SM. */
-bool predict(const Machine *machine, const Trace *trace, const PredictOptions *options, Prediction *prediction,
-             Diag *diag);
+bool predict(const Machine *machine, const Trace *trace, const PredictOptions *options,
+             Prediction *prediction, Diag *diag);

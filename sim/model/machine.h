@@ -17,7 +17,12 @@ typedef enum { KIND_WHOLE, KIND_REAL, KIND_CHOICE } ParamKind;
 typedef enum { ORIGIN_ASSUMED, ORIGIN_DOCUMENTED, ORIGIN_MEASURED, ORIGIN_FITTED } Origin;
 
 /* In the order of their words in parameters.def. */
-typedef enum { POLICY_GREEDY_YOUNGEST, POLICY_GREEDY_OLDEST, POLICY_ROUND_ROBIN, POLICY_TWO_LEVEL } WarpPolicy;
+typedef enum {
+    POLICY_GREEDY_YOUNGEST,
+    POLICY_GREEDY_OLDEST,
+    POLICY_ROUND_ROBIN,
+    POLICY_TWO_LEVEL
+} WarpPolicy;
 typedef enum { EVICT_NEXT_USE, EVICT_LINEAR_SCAN, EVICT_COLOURING } EvictionPolicy;
 
 typedef struct {

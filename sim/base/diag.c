@@ -1,0 +1,105 @@
+#include "base/diag.h"
+
+#include <string.h>
+
+#include "base/buffer.h"
+
+enum { EXCERPT_BEFORE_CARET = 70, EXCERPT_WIDTH = 110 };
+
+static void add_excerpt(Buffer *out, const Place *place)
+{
+    size_t length = strcspn(place->text, "\r\n");
+    size_t caret = MIN(place->column ? place->column - 1 : 0, length);
+    size_t start = caret > EXCERPT_BEFORE_CARET ? caret - EXCERPT_BEFORE_CARET : 0;
+    buffer_puts(out, "\n    ");
+    buffer_add(out, place->text + start, MIN(length - start, EXCERPT_WIDTH));
+    if (!place->column) return;
+    buffer_puts(out, "\n    ");
+    for (size_t i = start; i < caret; i++) {
+        bool continues_character = (place->text[i] & 0xc0) == 0x80;
+        if (!continues_character) buffer_puts(out, place->text[i] == '\t' ? "\t" : " ");
+    }
+    buffer_puts(out, "^");
+}
+
+/* Messages quote users' files and go to terminals. Frees `raw`. */
+static char *take_printable(Buffer *raw)
+{
+    Buffer safe = {0};
+    buffer_add_printable(&safe, raw->data, raw->size);
+    buffer_free(raw);
+    return safe.data;
+}
+
+void diag_record(Diag *diag, Status status, const Place *place, const char *format, ...)
+{
+    if (diag->message) return;
+    Buffer text = {0};
+    if (place && place->file) {
+        buffer_puts(&text, place->file);
+        if (place->line) buffer_printf(&text, ":%lu", place->line);
+        if (place->line && place->column) buffer_printf(&text, ":%u", place->column);
+        buffer_puts(&text, ": ");
+    }
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(&text, format, args);
+    va_end(args);
+    if (place && place->text) add_excerpt(&text, place);
+    diag->status = status;
+    diag->message = take_printable(&text);
+}
+
+void diag_warn(Diag *diag, const char *format, ...)
+{
+    Buffer text = {0};
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(&text, format, args);
+    va_end(args);
+    char *warning = take_printable(&text);
+    for (size_t i = 0; i < diag->warnings.count; i++) {
+        if (strcmp(diag->warnings.items[i], warning) == 0) {
+            free(warning);
+            return;
+        }
+    }
+    VEC_PUSH(&diag->warnings, warning);
+}
+
+void diag_add_context(Diag *diag, const char *format, ...)
+{
+    if (!diag->message) return;
+    Buffer text = {0};
+    va_list args;
+    va_start(args, format);
+    buffer_vprintf(&text, format, args);
+    va_end(args);
+    buffer_printf(&text, ": %s", diag->message);
+    free(diag->message);
+    diag->message = take_printable(&text);
+}
+
+const char *diag_message(const Diag *diag)
+{
+    return diag->message ? diag->message : "";
+}
+
+void diag_copy_warnings(Diag *into, const Diag *from)
+{
+    for (size_t i = 0; i < from->warnings.count; i++) diag_warn(into, "%s", from->warnings.items[i]);
+}
+
+void diag_merge(Diag *into, const Diag *from)
+{
+    diag_copy_warnings(into, from);
+    if (from->message) diag_record(into, from->status, NULL, "%s", from->message);
+}
+
+void diag_free(Diag *diag)
+{
+    free(diag->message);
+    for (size_t i = 0; i < diag->warnings.count; i++) free(diag->warnings.items[i]);
+    VEC_FREE(&diag->warnings);
+    *diag = (Diag){0};
+}

@@ -1,0 +1,83 @@
+#include "base/words.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { LONGEST_COMPARED_WORD = 63 };
+
+static bool refuse_number(const char *text, const char *kind, const char *what, const Place *place,
+                          Diag *diag)
+{
+    if (strchr(text, ',') && text[strspn(text, "+-0123456789,.")] == '\0')
+        return diag_fail_at(diag, place,
+                            "%s: the comma in '%s' is ambiguous; write decimals with a point, and thousands "
+                            "with no separator",
+                            what, text);
+    return diag_fail_at(diag, place, "%s must be %s, not '%s'", what, kind, text);
+}
+
+bool parse_integer(const char *text, int64_t min, int64_t max, const char *what, const Place *place,
+                   int64_t *value, Diag *diag)
+{
+    const char *digits = text + (*text == '-' || *text == '+');
+    bool hexadecimal = digits[0] == '0' && tolower((unsigned char)digits[1]) == 'x';
+    char *end;
+    errno = 0;
+    *value = strtoll(text, &end, hexadecimal ? 16 : 10);
+    if (!isdigit((unsigned char)*digits) || *end)
+        return refuse_number(text, "a whole number", what, place, diag);
+    if (errno || *value < min || *value > max)
+        return diag_fail_at(diag, place, "%s must be from %" PRId64 " to %" PRId64 ", not %s", what, min, max,
+                            text);
+    return true;
+}
+
+bool parse_real(const char *text, double min, double max, const char *what, const Place *place, double *value,
+                Diag *diag)
+{
+    char *end;
+    *value = strtod(text, &end);
+    if (end == text || *end || isnan(*value)) return refuse_number(text, "a number", what, place, diag);
+    if (*value < min || *value > max)
+        return diag_fail_at(diag, place, "%s must be from %.12g to %.12g, not %s", what, min, max, text);
+    return true;
+}
+
+static bool same_letter(char a, char b)
+{
+    return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Insertions, deletions, substitutions and swaps of neighbours. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t rows = strnlen(a, LONGEST_COMPARED_WORD), columns = strnlen(b, LONGEST_COMPARED_WORD);
+    size_t cost[LONGEST_COMPARED_WORD + 1][LONGEST_COMPARED_WORD + 1] = {{0}};
+    for (size_t i = 0; i <= rows; i++) cost[i][0] = i;
+    for (size_t j = 0; j <= columns; j++) cost[0][j] = j;
+    for (size_t i = 1; i <= rows; i++) {
+        for (size_t j = 1; j <= columns; j++) {
+            size_t best = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+            best = MIN(best, cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]));
+            if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) && same_letter(a[i - 2], b[j - 1]))
+                best = MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[rows][columns];
+}
+
+const char *nearest_word(const char *word, const char *const *candidates, size_t count)
+{
+    const char *nearest = NULL, *containing = NULL;
+    size_t least = strlen(word) / 3 + 2;
+    for (size_t i = 0; i < count; i++) {
+        size_t distance = edit_distance(word, candidates[i]);
+        if (distance < least && distance < strlen(candidates[i])) least = distance, nearest = candidates[i];
+        if (!containing && strlen(word) > 2 && strcasestr(candidates[i], word)) containing = candidates[i];
+    }
+    return containing && least > 1 ? containing : nearest;
+}

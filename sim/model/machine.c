@@ -1,0 +1,123 @@
+#include "model/machine.h"
+
+#include <string.h>
+
+#include "base/words.h"
+
+const ParamInfo PARAMETERS[PARAM_COUNT] = {
+#define PARAMETER(section, key, kind, least, most, fallback, meaning)                                        \
+    {#section "." #key, kind, least, most, fallback, NULL, meaning},
+#define CHOICE(section, key, words, fallback, meaning)                                                       \
+    {#section "." #key, KIND_CHOICE, 0, 0, fallback, words, meaning},
+#include "model/parameters.def"
+#undef CHOICE
+#undef PARAMETER
+};
+
+void machine_init(Machine *machine)
+{
+    *machine = (Machine){0};
+    for (int id = 0; id < PARAM_COUNT; id++) machine->values[id] = PARAMETERS[id].fallback;
+}
+
+bool machine_find_key(const char *key, const Place *place, ParamId *id, Diag *diag)
+{
+    const char *keys[PARAM_COUNT];
+    for (*id = 0; *id < PARAM_COUNT; ++*id) {
+        keys[*id] = PARAMETERS[*id].key;
+        if (strcasecmp(key, keys[*id]) == 0) return true;
+    }
+    const char *nearest = nearest_word(key, keys, PARAM_COUNT);
+    if (nearest) return diag_fail_at(diag, place, "no model value '%s'; did you mean '%s'?", key, nearest);
+    return diag_fail_at(diag, place, "no model value '%s'; 'regsim gpus h100' lists them", key);
+}
+
+/* Where the word with that index starts; the empty string past the last. */
+static const char *nth_word(const char *words, int index)
+{
+    for (; index > 0; index--) {
+        words += strcspn(words, " ");
+        words += *words == ' ';
+    }
+    return words;
+}
+
+static bool parse_choice(const ParamInfo *info, const char *text, const Place *place, double *value,
+                         Diag *diag)
+{
+    const char *word;
+    for (int index = 0; *(word = nth_word(info->choices, index)); index++) {
+        size_t length = strcspn(word, " ");
+        *value = index;
+        if (strlen(text) == length && strncasecmp(text, word, length) == 0) return true;
+    }
+    return diag_fail_at(diag, place, "%s cannot be '%s'; choose one of: %s", info->key, text, info->choices);
+}
+
+bool machine_parse_value(ParamId id, const char *text, const Place *place, double *value, Diag *diag)
+{
+    const ParamInfo *info = &PARAMETERS[id];
+    if (info->kind == KIND_CHOICE) return parse_choice(info, text, place, value, diag);
+    if (info->kind == KIND_REAL)
+        return parse_real(text, info->least, info->most, info->key, place, value, diag);
+    int64_t whole;
+    if (!parse_integer(text, (int64_t)info->least, (int64_t)info->most, info->key, place, &whole, diag))
+        return false;
+    *value = (double)whole;
+    return true;
+}
+
+void machine_format_value(const Machine *machine, ParamId id, Buffer *out)
+{
+    double value = machine->values[id];
+    if (PARAMETERS[id].kind == KIND_CHOICE) {
+        const char *word = nth_word(PARAMETERS[id].choices, (int)value);
+        buffer_add(out, word, strcspn(word, " "));
+    } else {
+        buffer_printf(out, PARAMETERS[id].kind == KIND_WHOLE ? "%.0f" : "%.7g", value);
+    }
+}
+
+static bool is_fixed_latency(ParamId id)
+{
+    return id >= PARAM_latency_fp32 && id <= PARAM_latency_cross_pipe;
+}
+
+bool machine_set(Machine *machine, const char *assignment, Diag *diag)
+{
+    const char *equals = strchr(assignment, '=');
+    if (!equals)
+        return diag_fail(diag, "'%s' must have the form KEY=VALUE, such as l2.latency=400", assignment);
+    char *key = xformat("%.*s", (int)(equals - assignment), assignment);
+    ParamId id;
+    double value;
+    bool ok =
+        machine_find_key(key, NULL, &id, diag) && machine_parse_value(id, equals + 1, NULL, &value, diag);
+    free(key);
+    if (!ok || value == machine->values[id]) return ok;
+    machine->fixed_latencies_changed |= is_fixed_latency(id);
+    machine->values[id] = value;
+    machine->origins[id] = ORIGIN_ASSUMED;
+    machine->uncertainties[id] = 0;
+    return true;
+}
+
+bool machine_check(const Machine *machine, Diag *diag)
+{
+    static const struct {
+        ParamId lesser, greater;
+    } orders[] = {
+        {PARAM_registers_min_cap, PARAM_registers_max_per_thread},
+        {PARAM_registers_reserved, PARAM_registers_min_cap},
+        {PARAM_shared_min_carveout, PARAM_shared_max_per_sm},
+        {PARAM_shared_max_per_sm, PARAM_l1_bytes},
+        {PARAM_sm_schedulers, PARAM_sm_max_warps},
+    };
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        ParamId lesser = orders[i].lesser, greater = orders[i].greater;
+        if (machine->values[lesser] > machine->values[greater])
+            return diag_fail(diag, "%s (%.0f) cannot exceed %s (%.0f)", PARAMETERS[lesser].key,
+                             machine->values[lesser], PARAMETERS[greater].key, machine->values[greater]);
+    }
+    return true;
+}

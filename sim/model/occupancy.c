@@ -1,0 +1,69 @@
+#include "model/occupancy.h"
+
+enum { THREADS_PER_WARP = 32, KIB = 1024 };
+
+static uint32_t blocks_by_registers(const Machine *machine, BlockDemand demand, Occupancy *result)
+{
+    uint32_t schedulers = (uint32_t)machine->sm_schedulers, granule = (uint32_t)machine->registers_granule;
+    if (!demand.registers) return NO_LIMIT;
+    if (demand.registers > machine->registers_max_per_thread) return 0;
+    result->registers_per_warp = ROUND_UP(demand.registers * THREADS_PER_WARP, granule);
+    result->warps_per_scheduler =
+        (uint32_t)machine->registers_per_sm / schedulers / result->registers_per_warp;
+    /* The launch check assumes that a block takes as many warps from every sub-core. */
+    double held = (double)result->registers_per_warp * ROUND_UP(result->warps_per_block, schedulers);
+    if (held > machine->registers_per_block) return 0;
+    return result->warps_per_scheduler * schedulers / result->warps_per_block;
+}
+
+/* The smallest step that holds `bytes`. Every generation offers a run of these steps. */
+static uint32_t carveout_for(const Machine *machine, uint64_t bytes)
+{
+    static const uint32_t steps_kib[] = {0, 8, 16, 32, 64, 100, 132, 164, 196};
+    for (size_t i = 0; i < COUNT_OF(steps_kib); i++) {
+        uint32_t step = steps_kib[i] * KIB;
+        if (step >= bytes && step >= machine->shared_min_carveout && step <= machine->shared_max_per_sm)
+            return step;
+    }
+    return (uint32_t)machine->shared_max_per_sm;
+}
+
+Occupancy occupancy_of(const Machine *machine, BlockDemand demand)
+{
+    Occupancy result = {.warps_per_block = (uint32_t)DIVIDE_UP((uint64_t)demand.threads, THREADS_PER_WARP)};
+    if (!demand.threads) return result;
+    uint64_t granule = (uint64_t)machine->shared_granule;
+    result.shared_per_block = ROUND_UP(demand.shared_bytes + (uint64_t)machine->shared_reserved, granule);
+
+    uint32_t *by = result.blocks_by;
+    by[LIMIT_WARPS] = demand.threads > machine->sm_max_block_threads
+                          ? 0
+                          : (uint32_t)machine->sm_max_warps / result.warps_per_block;
+    by[LIMIT_BLOCKS] = (uint32_t)machine->sm_max_blocks;
+    by[LIMIT_REGISTERS] = blocks_by_registers(machine, demand, &result);
+    by[LIMIT_SHARED] = result.shared_per_block
+                           ? (uint32_t)((uint64_t)machine->shared_max_per_sm / result.shared_per_block)
+                           : NO_LIMIT;
+    by[LIMIT_BARRIERS] = demand.barriers ? (uint32_t)machine->sm_barriers / demand.barriers : NO_LIMIT;
+    for (Limit limit = 0; limit < LIMIT_COUNT; limit++)
+        if (by[limit] < by[result.limiter]) result.limiter = limit;
+
+    result.blocks_per_sm = by[result.limiter];
+    result.warps_per_sm = result.blocks_per_sm * result.warps_per_block;
+    result.carveout_bytes = carveout_for(machine, result.blocks_per_sm * result.shared_per_block);
+    return result;
+}
+
+uint32_t occupancy_register_limit(const Machine *machine, BlockDemand demand, uint32_t blocks)
+{
+    demand.registers = (uint32_t)machine->registers_max_per_thread;
+    while (demand.registers && occupancy_of(machine, demand).blocks_per_sm < blocks) demand.registers--;
+    return demand.registers;
+}
+
+const char *limit_name(Limit limit)
+{
+    static const char *const names[LIMIT_COUNT] = {"warps", "blocks", "registers", "shared memory",
+                                                   "barriers"};
+    return names[limit];
+}
