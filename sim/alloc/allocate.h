@@ -1,0 +1,31 @@
+/* The built-in register allocator. */
+#pragma once
+
+#include "isa/program.h"
+#include "model/machine.h"
+
+typedef struct {
+    /* Registers per thread, the reserved ones included. With 0, physical code is given the count that it
+     * has, and virtual code the count that a compiler would choose. Machine.registers_min_cap is the
+     * caller's to apply. */
+    uint32_t cap;
+    uint32_t block_threads;      /* sizes the shared spill area and guides the default count; 0 if unknown */
+    uint32_t shared_spill_bytes; /* per block: the busiest slots go to shared memory while they fit in it */
+    Buffer *dump;                /* receives the code after each pass; may be NULL */
+} AllocRequest;
+
+typedef struct {
+    /* Has physical registers, control fields and Resources, and the input's blocks and Inst.access numbers.
+     * Inst.pc is still the input's: a spill or refill has that of an instruction that it serves, and a
+     * recomputation that of the instruction that it repeats. */
+    Program program;
+    uint32_t minimum_cap; /* what the most demanding instruction needs; set on failure too */
+} Allocation;
+
+/* Follows the machine's allocator_* values. The input may have physical or virtual registers; its own spill
+ * code is undone first. Physical code that already fits the cap and has control fields keeps its order and
+ * registers when the cap is 0.
+ * Fails only when the cap is under `minimum_cap`, or the program is past a stated size limit. After success
+ * the caller frees `program`. */
+bool allocate_registers(Allocation *allocation, const Program *input, const Machine *machine,
+                        const AllocRequest *request, Diag *diag);
