@@ -1,0 +1,63 @@
+/* Traces in files: our text format (docs/trace-format.md) and Accel-Sim's. */
+#pragma once
+
+#include "base/buffer.h"
+#include "trace/trace.h"
+
+typedef enum {
+    TRACE_FORMAT_NONE,
+    TRACE_FORMAT_TEXT,
+    TRACE_FORMAT_ACCELSIM,      /* one kernel: grouped or raw, plain or compressed */
+    TRACE_FORMAT_ACCELSIM_LIST, /* kernelslist.g */
+} TraceFormat;
+
+/* Judges by content, from the first bytes of a file as it was saved; it needs no more than this many. */
+enum { TRACE_HEAD_BYTES = 1 << 16 };
+TraceFormat trace_recognise(const void *head, size_t size);
+/* TRACE_FORMAT_NONE also when the file cannot be read. */
+TraceFormat trace_recognise_file(const char *path);
+
+/* All zero asks for the file as it stands. A trace whose paths were recorded refuses another block size. */
+typedef struct {
+    const char *kernel; /* chooses from a list: a kernel's file name, its id, or part of its name */
+    Dim3 grid, block;   /* replace the file's own unless x is 0 */
+    bool has_dynamic_shared;
+    uint32_t dynamic_shared_bytes;
+} TraceOptions;
+
+/* Owns everything that `trace` points to. A typed trace has neither physical registers nor control fields, an
+ * Accel-Sim trace has only the registers, and an exported one has what its original had. */
+typedef struct {
+    Trace trace;
+    Program program;
+    TraceFormat format; /* never the list */
+} TraceFile;
+
+/* `options` may be NULL. Both give NULL on failure. They warn of a trace that is cut short or whose pressure
+ * is a lower bound; comparing Program.arch with a machine is the caller's job. */
+TraceFile *trace_read(const char *path, const TraceOptions *options, Diag *diag);
+/* From memory, and so not for lists. `name` is for messages. */
+TraceFile *trace_parse(const void *bytes, size_t size, const char *name, const TraceOptions *options,
+                       Diag *diag);
+void trace_file_free(TraceFile *file);
+
+typedef struct {
+    const char *file, *path; /* as the list names it, and as it can be opened */
+    const char *name;        /* as in the trace: mangled */
+    uint64_t id;
+    Launch launch;
+    Resources resources;
+} ListedKernel;
+
+typedef struct {
+    Arena arena;
+    VEC(ListedKernel) kernels;
+} KernelList;
+
+/* Reads the header of each trace that a kernelslist.g names, and warns of those that are missing. The caller
+ * frees `list`, also after a failure. */
+bool trace_list_kernels(const char *path, KernelList *list, Diag *diag);
+void kernel_list_free(KernelList *list);
+
+/* Appends any trace to `text` in the text format. */
+bool trace_write(const Trace *trace, Buffer *text, Diag *diag);
