@@ -53,7 +53,8 @@ typedef struct {
 
 /* Parses one `--arg` and appends it. A relative `file=` path is taken from `folder`, or from the working
  * directory when that is NULL. `place` may be NULL. */
-bool arguments_add(Arguments *arguments, const char *text, const char *folder, const Place *place, Diag *diag);
+bool arguments_add(Arguments *arguments, const char *text, const char *folder, const Place *place,
+                   Diag *diag);
 
 /* Whether the number and sizes of the arguments suit the kernel, and the variables exist. */
 bool arguments_check(const Arguments *arguments, const Program *program, Diag *diag);
