@@ -25,10 +25,11 @@ typedef enum {
 } OperandKind;
 
 enum {
-    OPERAND_NEGATE = 1 << 0, /* -x */
-    OPERAND_ABS = 1 << 1,    /* |x| */
-    OPERAND_NOT = 1 << 2,    /* ~x or !p */
-    OPERAND_REUSE = 1 << 3,  /* stays in the operand reuse cache */
+    OPERAND_NEGATE = 1 << 0,    /* -x */
+    OPERAND_ABS = 1 << 1,       /* |x| */
+    OPERAND_NOT = 1 << 2,       /* ~x or !p */
+    OPERAND_REUSE = 1 << 3,     /* stays in the operand reuse cache */
+    OPERAND_HIGH_HALF = 1 << 4, /* of an OPERAND_SYMBOL: the upper 32 bits of its address */
 };
 
 typedef struct {
@@ -37,14 +38,27 @@ typedef struct {
     uint8_t width; /* how many consecutive 32-bit registers `reg` stands for, in an address too */
     uint8_t bank, scale;
     uint8_t ureg, descriptor; /* uniform registers of an address or constant, or NO_UREG */
+    uint8_t ureg_width;       /* 2 when `ureg` is a 64-bit base, else 1; a descriptor always takes 2 */
     uint32_t reg;             /* a register of the operand's own file; a general one in an address */
     union {
         int64_t value;
         double real;
     };
-    const char *name; /* on a register, its selector without the dot (H0_H0, B1, ROW), or NULL */
+    /* On a register or constant, its selector without the dot (H0_H0, B1, ROW); on an address, that of its
+     * register (64, U32); otherwise NULL. */
+    const char *name;
 } Operand;
 enum { NO_UREG = 255 };
+
+static inline bool operand_is_predicate(const Operand *operand)
+{
+    return operand->kind == OPERAND_PRED || operand->kind == OPERAND_UPRED;
+}
+
+static inline bool operand_is_register(const Operand *operand)
+{
+    return operand->kind == OPERAND_REG || operand->kind == OPERAND_UREG;
+}
 
 /* The scheduling fields that the compiler puts in each instruction. */
 typedef struct {
@@ -82,14 +96,30 @@ Inst inst_make(Opcode op, const char *modifiers);
 /* An operand of that kind that names no register; `width` and `scale` are 1. */
 Operand operand_make(OperandKind kind);
 
+/* Sets dst_count from the opcode and the kinds of the operands, then calls inst_infer_widths. */
+void inst_infer_operands(Inst *inst);
+/* Sets each operand's `width` and `ureg_width` from the opcode, the modifiers and dst_count. */
+void inst_infer_widths(Inst *inst);
+
 /* Whether one of the dot-separated modifiers is exactly `modifier`. */
 bool inst_has(const Inst *inst, const char *modifier);
 OpClass inst_class(const Inst *inst);
 bool inst_is_guarded(const Inst *inst);
+bool inst_is_call(const Inst *inst);
+/* Whether a lane may go on to the next instruction without a jump. */
+bool inst_falls_through(const Inst *inst);
 /* Entries in Visit.accesses: 1 for CLASS_MEMORY and CLASS_CONSTANT, 2 for an asynchronous copy, else 0. */
 unsigned inst_access_count(const Inst *inst);
 /* Bytes that each lane moves. For LDSM and STSM it is 16, and only the lanes that give a row are active. */
 unsigned inst_access_bytes(const Inst *inst);
+
+/* The sizes of a matrix multiply, D[m][n] += A[m][k] * B[k][n], and the bits in each element. */
+typedef struct {
+    unsigned m, n, k;
+    unsigned input_bits, result_bits;
+} MmaShape;
+/* For CLASS_TENSOR. An instruction that states no shape counts as 16x8x16. */
+MmaShape inst_mma_shape(const Inst *inst);
 
 typedef enum { FILE_GENERAL, FILE_UNIFORM, FILE_PREDICATE, FILE_UNIFORM_PREDICATE, FILE_COUNT } RegisterFile;
 
@@ -100,7 +130,8 @@ typedef struct {
     bool written;
     int8_t operand; /* -1 for the guard */
 } RegisterUse;
-enum { MAX_REGISTER_USES = 24 };
+enum { MAX_REGISTER_USES = 24 }; /* the parser refuses an instruction with more */
 
-/* Lists every register that the instruction reads or writes, in guards and addresses too. */
+/* Lists every register that the instruction reads or writes, in guards and addresses too. PR gives one entry
+ * for each predicate in the instruction's mask. */
 unsigned inst_register_uses(const Inst *inst, RegisterUse uses[MAX_REGISTER_USES]);

@@ -33,17 +33,23 @@ typedef enum { SPACE_NONE, SPACE_GLOBAL, SPACE_LOCAL, SPACE_SHARED, SPACE_CONSTA
 
 enum {
     OPF_LOAD = 1 << 0,
-    OPF_STORE = 1 << 1,       /* an atomic has both; RED has no destination */
-    OPF_ASYNC_COPY = 1 << 2,  /* global to shared: it has two accesses, the shared one first */
-    OPF_ENDS_BLOCK = 1 << 3,  /* after it the path or the active mask may change, or the warp may wait */
-    OPF_SIDE_EFFECT = 1 << 4, /* must not be moved, repeated or dropped */
-    OPF_CROSS_LANE = 1 << 5,  /* the result depends on other lanes */
-    OPF_UNMODELLED = 1 << 6,  /* known by name, but neither executed nor timed */
+    OPF_STORE = 1 << 1,           /* an atomic has both; RED has no destination */
+    OPF_ASYNC_COPY = 1 << 2,      /* global to shared: it has two accesses, the shared one first */
+    OPF_ENDS_BLOCK = 1 << 3,      /* after it the path or the active mask may change, or the warp may wait */
+    OPF_SIDE_EFFECT = 1 << 4,     /* must not be moved, repeated or dropped */
+    OPF_CROSS_LANE = 1 << 5,      /* the result depends on other lanes */
+    OPF_UNMODELLED = 1 << 6,      /* known by name, but neither executed nor timed */
+    OPF_NO_RESULT = 1 << 7,       /* every operand is a source */
+    OPF_SETS_PREDICATES = 1 << 8, /* its results are predicates, never a register */
+    OPF_REAL_OPERANDS = 1 << 9,   /* an immediate such as 1 means 1.0 */
+    OPF_HAS_TARGET = 1 << 10,     /* an immediate is a code address */
 };
 
 typedef enum {
 #define OP(name, ...) OP_##name,
+#define UNMODELLED(name, feature) OP_##name,
 #include "isa/opcodes.def"
+#undef UNMODELLED
 #undef OP
     OP_COUNT
 } Opcode;
@@ -53,6 +59,7 @@ typedef struct {
     OpClass timing; /* modifiers can change it: ask inst_class */
     Space space;
     unsigned flags;
+    const char *feature; /* of an OPF_UNMODELLED opcode: what users know it as */
 } OpInfo;
 
 const OpInfo *op_info(Opcode op);

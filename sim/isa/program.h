@@ -34,11 +34,13 @@ typedef struct {
     const uint8_t *bytes;
 } ConstantBank;
 
-/* Eight bytes of a constant bank where the loader puts a symbol's address. */
+/* Eight bytes of a constant bank, or of a __device__ variable, where the loader puts a symbol's address. A
+ * symbol that is not a Variable is a function outside the program, such as vprintf. */
 typedef struct {
     uint32_t bank, offset;
     const char *symbol;
     int64_t addend;
+    const char *variable; /* when set, `offset` is within this variable and `bank` means nothing */
 } Relocation;
 
 typedef struct {
@@ -76,11 +78,15 @@ typedef struct {
 } Program;
 
 /* Splits `insts` into basic blocks at branch targets and after each OPF_ENDS_BLOCK, then links them and calls
- * the two functions below. For code whose OPERAND_TARGETs are `pc` values. */
+ * the two functions below. For code whose OPERAND_TARGETs are `pc` values, which must rise.
+ *
+ * In `RET.REL Rn, base` and `CALL.REL Rn, base` the first target is what Rn counts from. Further targets on
+ * such a CALL, and all those on `BRX Rn, offset`, list where it may lead. A CALL with none, to a function
+ * that is not in the program, leads to the next block. */
 bool program_build_graph(Program *program, Diag *diag);
 /* Sets each Inst.access and BasicBlock.access_count. */
 void program_number_accesses(Program *program);
-/* Sets each loop_depth from the successors. */
+/* Sets each loop_depth from the successors. A function is as deep as its deepest caller. */
 void program_find_loops(Program *program);
 
 /* Fails, naming them, if the program has unknown or unmodelled instructions. */

@@ -1,0 +1,153 @@
+#include "isa/inst.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+Inst inst_make(Opcode op, const char *modifiers)
+{
+    return (Inst){.op = op,
+                  .modifiers = modifiers,
+                  .control = {.stall = 1, .write_barrier = NO_SCOREBOARD, .read_barrier = NO_SCOREBOARD},
+                  .guard = operand_make(OPERAND_PRED),
+                  .access = ACCESS_NONE};
+}
+
+Operand operand_make(OperandKind kind)
+{
+    return (Operand){.kind = kind,
+                     .width = 1,
+                     .scale = 1,
+                     .ureg = NO_UREG,
+                     .descriptor = NO_UREG,
+                     .ureg_width = 1,
+                     .reg = REG_NONE};
+}
+
+bool inst_has(const Inst *inst, const char *modifier)
+{
+    for (const char *at = inst->modifiers; *at;) {
+        if (*at++ != '.') continue;
+        const char *wanted = modifier;
+        while (*wanted && *wanted == *at) wanted++, at++;
+        if (!*wanted && (!*at || *at == '.')) return true;
+    }
+    return false;
+}
+
+OpClass inst_class(const Inst *inst)
+{
+    OpClass timing = op_info(inst->op)->timing;
+    if (timing == CLASS_IMAD && (inst_has(inst, "WIDE") || inst_has(inst, "HI"))) return CLASS_IMAD_WIDE;
+    return timing;
+}
+
+static bool is_always_true(const Operand *predicate)
+{
+    return predicate->reg == REG_NONE && !(predicate->flags & OPERAND_NOT);
+}
+
+bool inst_is_guarded(const Inst *inst)
+{
+    return !is_always_true(&inst->guard);
+}
+
+bool inst_is_call(const Inst *inst)
+{
+    return inst->op == OP_CALL || inst->op == OP_CAL || inst->op == OP_JCAL;
+}
+
+bool inst_falls_through(const Inst *inst)
+{
+    switch (inst->op) {
+    case OP_BRA:
+    case OP_BRX:
+    case OP_BRXU:
+    case OP_JMP:
+    case OP_JMX:
+    case OP_JMXU:
+    case OP_CAL:
+    case OP_JCAL:
+    case OP_CALL:
+    case OP_RET:
+    case OP_EXIT:
+    case OP_KILL: break;
+    default: return true;
+    }
+    if (inst_is_guarded(inst) || inst_has(inst, "DIV") || inst_has(inst, "CONV")) return true;
+    return inst->operand_count && operand_is_predicate(inst->operands) && !is_always_true(inst->operands);
+}
+
+unsigned inst_access_count(const Inst *inst)
+{
+    const OpInfo *info = op_info(inst->op);
+    if (info->flags & OPF_ASYNC_COPY) return 2;
+    return info->timing == CLASS_MEMORY || info->timing == CLASS_CONSTANT;
+}
+
+unsigned inst_access_bytes(const Inst *inst)
+{
+    static const struct {
+        const char *modifier;
+        unsigned bytes;
+    } SIZES[] = {{"64", 8},     {"128", 16},  {"U8", 1},     {"S8", 1},     {"8", 1},      {"U16", 2},
+                 {"S16", 2},    {"16", 2},    {"U64", 8},    {"S64", 8},    {"F64", 8},    {"F32x2", 8},
+                 {"F32x4", 16}, {"F16x4", 8}, {"F16x8", 16}, {"BF16x4", 8}, {"BF16x8", 16}};
+    if (inst->op == OP_LDSM || inst->op == OP_STSM) return 16;
+    for (size_t i = 0; i < COUNT_OF(SIZES); i++)
+        if (inst_has(inst, SIZES[i].modifier)) return SIZES[i].bytes;
+    return 4;
+}
+
+typedef struct {
+    RegisterUse *uses;
+    unsigned count;
+    int operand;
+    bool written;
+} UseList;
+
+static void add_use(UseList *list, RegisterFile file, uint32_t first, unsigned count)
+{
+    if (first == REG_NONE || list->count == MAX_REGISTER_USES) return;
+    list->uses[list->count++] = (RegisterUse){file, first, count, list->written, (int8_t)list->operand};
+}
+
+/* The last operand selects the predicates; without an immediate there, any of them may be meant. */
+static void add_predicate_file(UseList *list, const Inst *inst)
+{
+    enum { PREDICATE_COUNT = 7 };
+    const Operand *last = &inst->operands[inst->operand_count - 1];
+    int64_t mask = last->kind == OPERAND_INT ? last->value : -1;
+    RegisterFile file = inst_class(inst) == CLASS_UNIFORM ? FILE_UNIFORM_PREDICATE : FILE_PREDICATE;
+    for (unsigned predicate = 0; predicate < PREDICATE_COUNT; predicate++)
+        if (mask & 1 << predicate) add_use(list, file, predicate, 1);
+}
+
+static void add_operand(UseList *list, const Inst *inst, const Operand *operand)
+{
+    switch (operand->kind) {
+    case OPERAND_REG: add_use(list, FILE_GENERAL, operand->reg, operand->width); break;
+    case OPERAND_UREG: add_use(list, FILE_UNIFORM, operand->reg, operand->width); break;
+    case OPERAND_PRED: add_use(list, FILE_PREDICATE, operand->reg, 1); break;
+    case OPERAND_UPRED: add_use(list, FILE_UNIFORM_PREDICATE, operand->reg, 1); break;
+    case OPERAND_PRED_FILE: add_predicate_file(list, inst); break;
+    case OPERAND_CONST:
+    case OPERAND_ADDRESS:
+        add_use(list, FILE_GENERAL, operand->reg, operand->width);
+        if (operand->ureg != NO_UREG) add_use(list, FILE_UNIFORM, operand->ureg, operand->ureg_width);
+        if (operand->descriptor != NO_UREG) add_use(list, FILE_UNIFORM, operand->descriptor, 2);
+        break;
+    default: break;
+    }
+}
+
+unsigned inst_register_uses(const Inst *inst, RegisterUse uses[MAX_REGISTER_USES])
+{
+    UseList list = {.uses = uses, .operand = -1};
+    add_operand(&list, inst, &inst->guard);
+    for (list.operand = 0; list.operand < inst->operand_count; list.operand++) {
+        list.written = list.operand < inst->dst_count;
+        add_operand(&list, inst, &inst->operands[list.operand]);
+    }
+    return list.count;
+}

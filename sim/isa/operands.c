@@ -1,0 +1,168 @@
+/* What a listing leaves unsaid about operands: which are written, and how many registers each stands for. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "isa/inst.h"
+
+static unsigned skip_predicates(const Inst *inst, unsigned from)
+{
+    unsigned end = MIN(from + 2, inst->operand_count);
+    while (from < end && operand_is_predicate(&inst->operands[from])) from++;
+    return from;
+}
+
+/* results := { predicate } register { predicate }, as in `LOP3 P0, R1, ...` and `IADD3 R1, P0, P1, ...` */
+static unsigned count_results(const Inst *inst)
+{
+    unsigned flags = op_info(inst->op)->flags;
+    if (!inst->operand_count || flags & OPF_NO_RESULT) return 0;
+    if (inst->op == OP_VOTE || inst->op == OP_VOTEU) return MAX(inst->operand_count - 1, 1);
+    OperandKind first = inst->operands[0].kind;
+    if (first == OPERAND_PRED_FILE || first == OPERAND_CONVERGENCE) return 1;
+    unsigned count = skip_predicates(inst, 0);
+    if (flags & OPF_SETS_PREDICATES || count == inst->operand_count) return count;
+    if (!operand_is_register(&inst->operands[count])) return count;
+    if (count || inst->op == OP_PSET) return count + 1;
+    return skip_predicates(inst, 1);
+}
+
+void inst_infer_operands(Inst *inst)
+{
+    inst->dst_count = count_results(inst);
+    inst_infer_widths(inst);
+}
+
+static bool has_either(const Inst *inst, const char *one, const char *other)
+{
+    return inst_has(inst, one) || inst_has(inst, other);
+}
+
+static void set_element_bits(const Inst *inst, MmaShape *shape)
+{
+    shape->result_bits = 32;
+    switch (inst->op) {
+    case OP_DMMA: shape->input_bits = shape->result_bits = 64; return;
+    case OP_BMMA: shape->input_bits = 1; return;
+    case OP_IMMA: shape->input_bits = has_either(inst, "S4", "U4") ? 4 : 8; return;
+    case OP_QMMA: shape->input_bits = 8; break;
+    default: shape->input_bits = inst_has(inst, "TF32") ? 32 : 16; break;
+    }
+    if (inst_has(inst, "F16") && !inst_has(inst, "F32")) shape->result_bits = 16;
+}
+
+/* shape := ( "8" | "16" ) [ "x" ] "8" [ "x" ] k, as in .884, .16816 and .16x8x4 */
+MmaShape inst_mma_shape(const Inst *inst)
+{
+    enum { MAX_K = 256 };
+    static const char *const PREFIXES[] = {".168", ".16x8x", ".88", ".8x8x"};
+    MmaShape shape = {.m = 16, .n = 8, .k = 16};
+    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++) {
+        const char *found = strstr(inst->modifiers, PREFIXES[i]);
+        unsigned long k = found ? strtoul(found + strlen(PREFIXES[i]), NULL, 10) : 0;
+        if (!k || k > MAX_K) continue;
+        shape.m = PREFIXES[i][1] == '1' ? 16 : 8;
+        shape.k = k;
+    }
+    set_element_bits(inst, &shape);
+    return shape;
+}
+
+/* In registers: of the result, of the first three sources, and of any after them. */
+typedef struct {
+    uint8_t result, sources[4];
+} Widths;
+
+static Widths widths_of(unsigned result, unsigned sources)
+{
+    return (Widths){result, {sources, sources, sources, sources}};
+}
+
+static uint8_t fragment_width(unsigned elements, unsigned bits)
+{
+    enum { MAX_FRAGMENT = 16 };
+    return MIN(MAX(elements * bits / (32 * WARP_SIZE), 1), MAX_FRAGMENT);
+}
+
+static Widths mma_widths(const Inst *inst)
+{
+    MmaShape shape = inst_mma_shape(inst);
+    if (inst->op == OP_HMMA && shape.m == 8) return widths_of(2, 2); /* one step of Volta's 8x8x4 */
+    unsigned stored_k = inst_has(inst, "SP") ? shape.k / 2 : shape.k;
+    uint8_t sum = fragment_width(shape.m * shape.n, shape.result_bits);
+    return (Widths){sum,
+                    {fragment_width(shape.m * stored_k, shape.input_bits),
+                     fragment_width(shape.n * shape.k, shape.input_bits), sum, 1}};
+}
+
+/* F2F names the result's type, then the source's. */
+static Widths float_conversion_widths(const Inst *inst)
+{
+    if (strstr(inst->modifiers, ".F64.F64")) return widths_of(2, 2);
+    if (strstr(inst->modifiers, ".F64.F32") || strstr(inst->modifiers, ".F64.F16") ||
+        strstr(inst->modifiers, ".F64.BF16"))
+        return widths_of(2, 1);
+    return widths_of(1, inst_has(inst, "F64") ? 2 : 1);
+}
+
+static Widths register_widths(const Inst *inst)
+{
+    unsigned width;
+    switch (inst->op) {
+    case OP_IMAD:
+    case OP_UIMAD:
+        if (inst_has(inst, "WIDE")) return (Widths){2, {1, 1, 2, 1}};
+        return (Widths){1, {1, 1, inst_has(inst, "HI") ? 2 : 1, 1}};
+    case OP_IMUL: return widths_of(inst_has(inst, "WIDE") ? 2 : 1, 1);
+    case OP_F2F: return float_conversion_widths(inst);
+    case OP_F2I: return widths_of(1 + has_either(inst, "S64", "U64"), 1 + inst_has(inst, "F64"));
+    case OP_I2F: return widths_of(1 + inst_has(inst, "F64"), 1 + has_either(inst, "S64", "U64"));
+    case OP_FRND: width = 1 + inst_has(inst, "F64"); return widths_of(width, width);
+    case OP_MATCH: return widths_of(1, 1 + inst_has(inst, "U64"));
+    case OP_CS2R: return widths_of(inst_has(inst, "32") ? 1 : 2, 1);
+    case OP_DSET: return widths_of(1, 2);
+    case OP_UCLEA: return (Widths){2, {2, 1, 1, 1}};
+    case OP_LDSM:
+    case OP_STSM: width = inst_has(inst, "4") ? 4 : 1 + inst_has(inst, "2"); return widths_of(width, width);
+    case OP_GETLMEMBASE:
+    case OP_LEPC:
+    case OP_BRX:
+    case OP_BRXU:
+    case OP_JMX:
+    case OP_JMXU:
+    case OP_CALL:
+    case OP_RET: return widths_of(2, 2);
+    default: break;
+    }
+    switch (op_info(inst->op)->timing) {
+    case CLASS_TENSOR: return mma_widths(inst);
+    case CLASS_FP64: return widths_of(2, 2);
+    case CLASS_CONSTANT:
+    case CLASS_MEMORY:
+        width = DIVIDE_UP(inst_access_bytes(inst), 4);
+        return widths_of(inst_has(inst, "CAST") ? 1 : width, width); /* CAST gives only whether it stored */
+    default: width = 1 + inst_has(inst, "64"); return widths_of(width, width);
+    }
+}
+
+/* .E makes an address 64 bits wide. Its register is then a pair, unless marked as a 32-bit offset. */
+static void set_address_widths(Operand *address, bool extended)
+{
+    bool is_pair = address->name ? strcmp(address->name, "64") == 0 : extended;
+    address->width = is_pair ? 2 : 1;
+    address->ureg_width = extended ? 2 : 1;
+}
+
+void inst_infer_widths(Inst *inst)
+{
+    Widths widths = register_widths(inst);
+    for (unsigned i = 0; i < inst->operand_count; i++) {
+        Operand *operand = &inst->operands[i];
+        if (operand_is_register(operand)) {
+            operand->width =
+                i < inst->dst_count ? widths.result : widths.sources[MIN(i - inst->dst_count, 3)];
+        } else if (operand->kind == OPERAND_ADDRESS) {
+            bool is_shared_half = inst->op == OP_LDGSTS && i == 0 && inst->operand_count > 1;
+            set_address_widths(operand, !is_shared_half && inst_has(inst, "E"));
+        }
+    }
+}
