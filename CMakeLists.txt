@@ -4,6 +4,7 @@ project(regsim VERSION 0.1.0 LANGUAGES C
 
 option(REGSIM_WERROR "Treat compiler warnings as errors" OFF)
 option(REGSIM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(REGSIM_FUZZ "Build the libFuzzer harnesses too; needs clang and REGSIM_SANITIZE" OFF)
 option(REGSIM_STATIC "Link the libraries statically, for a host that has none installed" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -24,6 +25,9 @@ if(REGSIM_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 endif()
+if(REGSIM_FUZZ)
+  add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
+endif()
 
 include(cmake/Libraries.cmake)
 include(cmake/Resources.cmake)
@@ -37,6 +41,7 @@ target_link_libraries(regsim_core PUBLIC regsim_libraries)
 
 add_executable(regsim sim/cli/main.c)
 target_link_libraries(regsim PRIVATE regsim_core)
+add_custom_target(programs DEPENDS regsim $<TARGET_NAME_IF_EXISTS:regsim-probe>) # everything but the tests
 
 include(CTest)
 if(BUILD_TESTING)

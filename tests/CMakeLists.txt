@@ -9,6 +9,8 @@ add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 target_link_libraries(test_support PUBLIC regsim_core ${CMOCKA_LIBRARY})
 
+set(REGSIM_TEST_CACHE ${PROJECT_BINARY_DIR}/test-cache CACHE PATH "Where the tests keep compiled kernels")
+
 # tests/FOLDER/test_NAME.c becomes the test FOLDER.NAME, which runs in the project's root.
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 foreach(source IN LISTS test_sources)
@@ -17,5 +19,5 @@ foreach(source IN LISTS test_sources)
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77
-    ENVIRONMENT "REGSIM_PROGRAM=$<TARGET_FILE:regsim>;REGSIM_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
+    ENVIRONMENT "REGSIM_PROGRAM=$<TARGET_FILE:regsim>;REGSIM_CACHE_DIR=${REGSIM_TEST_CACHE}")
 endforeach()
