@@ -1,0 +1,94 @@
+#include "engine/census.h"
+
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+#include <string.h>
+
+#include "engine/walk.h"
+
+enum { FEWEST_SAMPLES = 8, MOST_SAMPLES = 256 };
+static const double WANTED_ERROR = 0.01; /* of the mean */
+static const double INST_BUDGET = 4e6;   /* past the fewest samples */
+
+/* Multiples of these irrational numbers fill a line, a square and a cube more evenly than random points do.
+ */
+uint64_t spread_block(Dim3 grid, uint64_t n)
+{
+    static const double steps[3][3] = {{0.6180339887498949},
+                                       {0.7548776662466927, 0.5698402909980532},
+                                       {0.8191725133961645, 0.6710436067037893, 0.5497004779019703}};
+    const uint32_t sizes[3] = {grid.x, grid.y, grid.z};
+    int axes = (grid.x > 1) + (grid.y > 1) + (grid.z > 1), used = 0;
+    uint64_t block = 0, stride = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        if (sizes[axis] > 1)
+            block += stride * (uint64_t)(sizes[axis] * fmod(0.5 + (double)n * steps[axes - 1][used++], 1));
+        stride *= sizes[axis];
+    }
+    return block;
+}
+
+static bool add_visit(void *visits, const Visit *visit)
+{
+    ((double *)visits)[visit->block] += visit->weight;
+    return true;
+}
+
+static bool count_block(const Trace *trace, uint64_t block, Census *census, double *visits, Diag *diag)
+{
+    const Program *program = trace->program;
+    const PathSource *paths = trace->paths;
+    memset(visits, 0, program->block_count * sizeof *visits);
+    if (!(paths->count ? paths->count(paths, block, visits, diag)
+                       : walk_block(trace, block, 0, add_visit, visits, diag)))
+        return false;
+    BlockWork work = {block, 0};
+    for (uint32_t i = 0; i < program->block_count; i++) {
+        census->visits[i] += visits[i];
+        work.insts += visits[i] * program->blocks[i].count;
+    }
+    VEC_PUSH(&census->samples, work);
+
+    const double *insts = &census->samples.items[0].insts;
+    size_t stride = sizeof work / sizeof *insts, count = census->samples.count;
+    census->mean_insts = gsl_stats_mean(insts, stride, count);
+    census->spread =
+        count > 1 && census->mean_insts > 0 ? gsl_stats_sd(insts, stride, count) / census->mean_insts : 0;
+    return true;
+}
+
+static bool is_enough(const Census *census)
+{
+    double count = (double)census->samples.count;
+    if (count < FEWEST_SAMPLES) return false;
+    return count >= MOST_SAMPLES || census->spread / sqrt(count) < WANTED_ERROR ||
+           count * census->mean_insts > INST_BUDGET;
+}
+
+static int compare_blocks(const void *a, const void *b)
+{
+    uint64_t left = ((const BlockWork *)a)->block, right = ((const BlockWork *)b)->block;
+    return (left > right) - (left < right);
+}
+
+bool census_take(const Trace *trace, Census *census, Diag *diag)
+{
+    uint32_t basic_blocks = trace->program->block_count;
+    uint64_t total = dim3_count(trace->launch.grid);
+    *census = (Census){.visits = xcalloc(basic_blocks, sizeof *census->visits)};
+    double *visits = xcalloc(basic_blocks, sizeof *visits);
+    bool ok = true, count_all = total <= 2 * FEWEST_SAMPLES;
+    for (uint64_t n = 0; ok && (count_all ? n < total : !is_enough(census)); n++)
+        ok = count_block(trace, count_all ? n : spread_block(trace->launch.grid, n), census, visits, diag);
+    free(visits);
+    if (!ok || !census->samples.count) return ok;
+    for (uint32_t i = 0; i < basic_blocks; i++) census->visits[i] /= (double)census->samples.count;
+    qsort(census->samples.items, census->samples.count, sizeof(BlockWork), compare_blocks);
+    return true;
+}
+
+void census_free(Census *census)
+{
+    free(census->visits);
+    VEC_FREE(&census->samples);
+}

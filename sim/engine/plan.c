@@ -1,0 +1,81 @@
+#include "engine/plan.h"
+
+#include "base/random.h"
+#include "engine/walk.h"
+
+/* The first wave starts in step and the last drains, so a steady one needs three. */
+enum { FEWEST_WAVES = 3, MOST_WAVES = 24, MOST_TRIPS = 128, FEWEST_TRIPS = 8 };
+static const double WAVE_BUDGET = 6e5;  /* warp instructions up to which more waves are worth it */
+static const double LOOP_BUDGET = 15e5; /* above which loops are shortened, which is the rougher saving */
+
+typedef struct {
+    const Program *program;
+    double stepped, real;
+} Cost;
+
+static bool add_cost(void *context, const Visit *visit)
+{
+    Cost *cost = context;
+    cost->stepped += cost->program->blocks[visit->block].count;
+    cost->real += visit->weight * cost->program->blocks[visit->block].count;
+    return true;
+}
+
+/* The most trips with which `real_insts` come within the budget, or past which shortening gains little. */
+static bool choose_trips(const Trace *trace, double real_insts, uint32_t *max_trips, Diag *diag)
+{
+    double cheapest = 0;
+    for (uint32_t trips = FEWEST_TRIPS; trips <= MOST_TRIPS; trips *= 2) {
+        Cost cost = {.program = trace->program};
+        if (!walk_block(trace, spread_block(trace->launch.grid, 0), trips, add_cost, &cost, diag))
+            return false;
+        double stepped = cost.real > 0 ? real_insts * cost.stepped / cost.real : 0;
+        if (trips == FEWEST_TRIPS) cheapest = stepped;
+        if (stepped > MAX(LOOP_BUDGET, 1.25 * cheapest)) break;
+        *max_trips = trips;
+        if (cost.stepped == cost.real) break;
+    }
+    return true;
+}
+
+/* Blocks go round the SMs in order, so those that share one lie a chip's worth apart; after the first wave
+ * the order is no longer strict. Waves that are left out are taken evenly from the whole grid. */
+static void choose_blocks(const Machine *machine, uint64_t total, uint64_t count, uint32_t per_wave,
+                          Plan *plan)
+{
+    uint64_t sms = MIN((uint64_t)machine->chip_sms, total), random = 0;
+    uint64_t waves = DIVIDE_UP(count, per_wave), skipped_waves = (plan->busiest_blocks - count) / per_wave;
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t wave = i / per_wave;
+        uint64_t round =
+            i + (uint64_t)((double)skipped_waves * ((double)wave + 0.5) / (double)waves) * per_wave;
+        uint64_t choices = MIN(sms, total - round * sms);
+        VEC_PUSH(&plan->blocks, round * sms + (round < per_wave ? sms / 3 : random_next(&random)) % choices);
+    }
+}
+
+bool plan_make(const Machine *machine, const Trace *trace, const Census *census, uint32_t blocks_per_sm,
+               bool exact, Plan *plan, Diag *diag)
+{
+    uint64_t total = dim3_count(trace->launch.grid), sms = (uint64_t)machine->chip_sms;
+    *plan = (Plan){.busiest_blocks = DIVIDE_UP(total, sms), .wave_blocks = MIN(total, sms * blocks_per_sm)};
+    uint64_t count = plan->busiest_blocks;
+    if (!exact) {
+        double affordable = WAVE_BUDGET / MAX(census->mean_insts * blocks_per_sm, 1);
+        uint64_t waves = (uint64_t)MAX(FEWEST_WAVES, MIN(affordable, MOST_WAVES));
+        count = MIN(count, waves * blocks_per_sm + count % blocks_per_sm);
+        double insts = (double)count * census->mean_insts;
+        if (insts > LOOP_BUDGET && !choose_trips(trace, insts, &plan->max_trips, diag)) return false;
+    }
+    if (count < plan->busiest_blocks) {
+        plan->window_last = count - 1;
+        plan->window_first = 2 * blocks_per_sm - 1 + count % blocks_per_sm;
+    }
+    choose_blocks(machine, total, count, blocks_per_sm, plan);
+    return true;
+}
+
+void plan_free(Plan *plan)
+{
+    VEC_FREE(&plan->blocks);
+}

@@ -1,0 +1,168 @@
+#include "engine/predict.h"
+
+#include <assert.h>
+
+#include "engine/plan.h"
+#include "engine/sm.h"
+
+/* A unit this busy is the bottleneck; below it, warps wait for latency. */
+static const double NEARLY_FULL = 0.7;
+
+BlockDemand trace_block_demand(const Trace *trace)
+{
+    const Resources *resources = &trace->program->resources;
+    return (BlockDemand){
+        .registers = resources->registers,
+        .threads = (uint32_t)MIN(dim3_count(trace->launch.block), UINT32_MAX),
+        .shared_bytes =
+            (uint32_t)MIN((uint64_t)resources->shared_bytes + trace->launch.dynamic_shared_bytes, UINT32_MAX),
+        .barriers = resources->barriers,
+    };
+}
+
+static void count_instructions(const Trace *trace, const Census *census, Prediction *prediction)
+{
+    const Program *program = trace->program;
+    double blocks = (double)dim3_count(trace->launch.grid);
+    for (uint32_t b = 0; b < program->block_count; b++) {
+        double executed = census->visits[b] * blocks;
+        for (uint32_t i = program->blocks[b].first; i < program->blocks[b].first + program->blocks[b].count;
+             i++) {
+            prediction->insts[i].executed = executed;
+            prediction->warp_insts += executed;
+            if (program->insts[i].op == OP_LDL) prediction->local_loads += executed;
+            if (program->insts[i].op == OP_STL) prediction->local_stores += executed;
+        }
+    }
+}
+
+static double clock_mhz(const Machine *machine, const Program *program, const Prediction *prediction)
+{
+    for (uint32_t i = 0; i < program->inst_count; i++)
+        if (prediction->insts[i].executed > 0 && inst_class(&program->insts[i]) == CLASS_TENSOR)
+            return machine->chip_clock_mhz * (1 - machine->chip_tensor_clock_drop);
+    return machine->chip_clock_mhz;
+}
+
+/* The busiest SM's tally. Work that was left out goes at the pace of the steady window, and the sampled
+ * blocks are scaled to the grid's mean. */
+static Tally extrapolate(const SmRun *run, const Plan *plan, const Census *census)
+{
+    Tally tally = run->whole;
+    double missing = (double)plan->busiest_blocks * census->mean_insts - tally.insts;
+    if (plan->blocks.count < plan->busiest_blocks && run->window.insts > 0 && missing > 0)
+        tally_add(&tally, &run->window, missing / run->window.insts);
+    else if (plan->busiest_blocks > 1 && tally.insts > 0)
+        tally_add(&tally, &run->whole, missing / tally.insts);
+    return tally;
+}
+
+static void report_whole_grid(const Tally *sm, Prediction *prediction)
+{
+    Tally grid = {0};
+    if (sm->insts > 0) tally_add(&grid, sm, prediction->warp_insts / sm->insts);
+    prediction->traffic = grid.traffic;
+    double stalls = 0, profiled = 0;
+    for (StallReason why = 0; why < STALL_COUNT; why++) {
+        stalls += prediction->stall_cycles[why] = grid.stall_cycles[why];
+        bool counts = why != STALL_NOT_SELECTED;
+        if (counts && (prediction->main_stall == STALL_NOT_SELECTED ||
+                       grid.stall_cycles[why] > grid.stall_cycles[prediction->main_stall]))
+            prediction->main_stall = why;
+    }
+    prediction->warp_cycles = prediction->warp_insts + stalls;
+    for (uint32_t i = 0; i < prediction->inst_count; i++) profiled += prediction->insts[i].stall_cycles;
+    for (uint32_t i = 0; i < prediction->inst_count && profiled > 0; i++)
+        prediction->insts[i].stall_cycles *= stalls / profiled;
+}
+
+static void report_bottleneck(const Machine *machine, const Tally *sm, Prediction *prediction)
+{
+    double cycles = prediction->time_us * prediction->clock_mhz;
+    for (Unit unit = 0; unit < UNIT_COUNT && cycles > 0; unit++) {
+        double copies = unit < UNIT_L1 ? machine->sm_schedulers : 1;
+        prediction->busy[unit] = MIN(sm->busy_cycles[unit] / copies / cycles, 1);
+        if (prediction->busy[unit] > prediction->busy[prediction->busiest]) prediction->busiest = unit;
+    }
+    prediction->latency_bound = prediction->busy[prediction->busiest] < NEARLY_FULL;
+    StallReason stall = prediction->main_stall;
+    prediction->memory_bound =
+        prediction->latency_bound
+            ? stall == STALL_GLOBAL || stall == STALL_LOCAL || stall == STALL_MEMORY_QUEUE
+            : prediction->busiest >= UNIT_L2_READ && prediction->busiest <= UNIT_ATOMIC;
+}
+
+static void report(const SmJob *job, const SmRun *run, const Plan *plan, const Census *census,
+                   Prediction *prediction)
+{
+    const Machine *machine = job->machine;
+    Tally sm = extrapolate(run, plan, census);
+    double growth = run->whole.insts > 0 ? sm.insts / run->whole.insts : 1;
+    sm.busy_cycles[UNIT_ATOMIC] = run->contended_atomics * growth * machine->l2_atomic_cycles;
+    sm.busy_cycles[UNIT_ISSUE] = sm.insts;
+    sm.busy_cycles[UNIT_BANKS] /= machine->registers_banks;
+    sm.busy_cycles[UNIT_LAUNCH] += machine->chip_kernel_launch_us * job->clock_mhz;
+
+    prediction->cycles = MAX(sm.cycles, sm.busy_cycles[UNIT_ATOMIC]);
+    prediction->time_us = prediction->cycles / job->clock_mhz + machine->chip_kernel_launch_us;
+    prediction->simulated_warp_insts = run->stepped_insts;
+    prediction->extrapolated = run->shortened || plan->blocks.count < plan->busiest_blocks;
+    report_whole_grid(&sm, prediction);
+    report_bottleneck(machine, &sm, prediction);
+}
+
+static bool simulate(const Machine *machine, const Trace *trace, const PredictOptions *options,
+                     const Census *census, const Plan *plan, Prediction *prediction, Diag *diag)
+{
+    Sharing sharing;
+    if (!sharing_estimate(trace, plan->wave_blocks, plan->max_trips, &sharing, diag)) return false;
+    SmJob job = {
+        .machine = machine,
+        .trace = trace,
+        .occupancy = prediction->occupancy,
+        .sharing = &sharing,
+        .peers = (double)dim3_count(trace->launch.grid) / (double)plan->busiest_blocks,
+        .clock_mhz = prediction->clock_mhz,
+        .blocks = plan->blocks.items,
+        .block_count = plan->blocks.count,
+        .max_trips = plan->max_trips,
+        .window_first = plan->window_first,
+        .window_last = plan->window_last,
+        .observer = options->observer,
+        .stop_cycle = options->observer ? options->observe_cycles : 0,
+    };
+    SmRun run;
+    bool ok = sm_run(&job, &run, prediction->insts, diag);
+    if (ok && !job.stop_cycle) report(&job, &run, plan, census, prediction);
+    sharing_free(&sharing);
+    return ok;
+}
+
+bool predict(const Machine *machine, const Trace *trace, const PredictOptions *options,
+             Prediction *prediction, Diag *diag)
+{
+    const Program *program = trace->program;
+    assert(program->has_physical_registers && program->has_control_fields &&
+           "allocate the code before timing it");
+    *prediction = (Prediction){.occupancy = occupancy_of(machine, trace_block_demand(trace))};
+    if (!prediction->occupancy.blocks_per_sm || !dim3_count(trace->launch.grid))
+        return diag_fail(diag, "no block of this launch fits on an SM");
+    if (!program_check_modelled(program, diag)) return false;
+    prediction->insts = xcalloc(program->inst_count, sizeof *prediction->insts);
+    prediction->inst_count = program->inst_count;
+
+    Census census;
+    Plan plan = {0};
+    bool ok =
+        census_take(trace, &census, diag) &&
+        plan_make(machine, trace, &census, prediction->occupancy.blocks_per_sm, options->exact, &plan, diag);
+    if (ok) {
+        count_instructions(trace, &census, prediction);
+        prediction->clock_mhz = clock_mhz(machine, program, prediction);
+        ok = simulate(machine, trace, options, &census, &plan, prediction, diag);
+    }
+    plan_free(&plan);
+    census_free(&census);
+    if (!ok) prediction_free(prediction);
+    return ok;
+}

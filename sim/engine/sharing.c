@@ -1,0 +1,249 @@
+#include "engine/sharing.h"
+
+#include <math.h>
+
+#include "base/map.h"
+#include "base/random.h"
+#include "engine/coalesce.h"
+#include "engine/walk.h"
+
+/* The anchor's neighbours come first, in the order of the axes. */
+enum {
+    ANCHOR,
+    AXES = 3,
+    FAR_IN_WAVE = 1 + AXES,
+    END_OF_WAVE,
+    WAVE_SAMPLES,
+    FIRST_BLOCK = WAVE_SAMPLES,
+    LAST_BLOCK,
+    SAMPLES
+};
+enum { UNNAMED_BUFFER_GAP_LINES = 1 << 17, MAX_LINES_PER_SAMPLE = 1 << 18 };
+#define NO_BLOCK UINT64_MAX
+
+typedef struct {
+    uint64_t line;
+    uint32_t sectors[SAMPLES];
+    float weight;
+    bool written;
+} SeenLine;
+
+typedef struct {
+    const Trace *trace;
+    uint64_t wave_blocks;
+    uint64_t blocks[SAMPLES];
+    int sample; /* the one being read */
+    size_t line_limit;
+    Map index_of_line;
+    VEC(SeenLine) lines;
+} Survey;
+
+static void choose_blocks(Survey *survey)
+{
+    Dim3 grid = survey->trace->launch.grid;
+    uint64_t total = dim3_count(grid), wave = survey->wave_blocks, *blocks = survey->blocks;
+    uint64_t sizes[AXES] = {grid.x, grid.y, grid.z}, steps[AXES] = {1, grid.x, (uint64_t)grid.x * grid.y};
+    blocks[ANCHOR] = 0;
+    for (int axis = 0; axis < AXES; axis++) blocks[ANCHOR] += (sizes[axis] - 1) / 3 * steps[axis];
+    for (int axis = 0; axis < AXES; axis++)
+        blocks[1 + axis] = sizes[axis] > 1 && steps[axis] < wave ? blocks[ANCHOR] + steps[axis] : NO_BLOCK;
+    uint64_t start = MIN(blocks[ANCHOR], total - wave);
+    blocks[FAR_IN_WAVE] = start + wave * 5 / 11;
+    blocks[END_OF_WAVE] = start + wave - 1;
+    blocks[FIRST_BLOCK] = 0;
+    blocks[LAST_BLOCK] = total - 1;
+    for (int sample = 1; sample < SAMPLES; sample++)
+        for (int earlier = 0; earlier < sample; earlier++)
+            if (blocks[sample] == blocks[earlier]) blocks[sample] = NO_BLOCK;
+}
+
+static void record_access(Survey *survey, const Inst *inst, const Access *access, double weight)
+{
+    Touch touches[MAX_TOUCHES];
+    unsigned flags = op_info(inst->op)->flags;
+    for (unsigned i = coalesce_global(access, inst_access_bytes(inst), touches); i-- > 0;) {
+        uint64_t *index = map_slot(&survey->index_of_line, touches[i].line);
+        if (!*index) {
+            VEC_PUSH(&survey->lines, (SeenLine){.line = touches[i].line, .weight = (float)weight});
+            *index = survey->lines.count;
+        }
+        SeenLine *seen = &survey->lines.items[*index - 1];
+        seen->sectors[survey->sample] |= sectors_touched(touches[i].words);
+        seen->weight = MIN(seen->weight, (float)weight);
+        seen->written |= flags & OPF_STORE && !(flags & OPF_ASYNC_COPY);
+    }
+}
+
+static bool record_visit(void *context, const Visit *visit)
+{
+    Survey *survey = context;
+    const Program *program = survey->trace->program;
+    const BasicBlock *block = &program->blocks[visit->block];
+    bool any_global = false;
+    for (uint32_t i = 0; i < block->access_count; i++) any_global |= visit->accesses[i].space == SPACE_GLOBAL;
+    for (uint32_t i = block->first; any_global && i < block->first + block->count; i++) {
+        const Inst *inst = &program->insts[i];
+        if (inst->access >= ACCESS_FRAME_SLOT) continue;
+        const Access *access = &visit->accesses[inst->access + inst_access_count(inst) - 1];
+        if (access->space == SPACE_GLOBAL) record_access(survey, inst, access, visit->weight);
+    }
+    return survey->lines.count < survey->line_limit;
+}
+
+typedef struct {
+    double bytes, shared_with_anchor;
+    uint64_t first_line, last_line;
+    uint64_t shape; /* a hash of its lines, counted from its first */
+} SampleUse;
+
+static void measure_samples(const SeenLine *lines, size_t count, SampleUse uses[SAMPLES])
+{
+    for (const SeenLine *seen = lines; seen < lines + count; seen++) {
+        for (int sample = 0; sample < SAMPLES; sample++) {
+            SampleUse *use = &uses[sample];
+            uint32_t sectors = seen->sectors[sample];
+            if (!sectors) continue;
+            if (use->bytes == 0) use->first_line = seen->line;
+            use->last_line = seen->line;
+            use->bytes += seen->weight * SECTOR_BYTES * sector_count(sectors);
+            use->shared_with_anchor +=
+                seen->weight * SECTOR_BYTES * sector_count(sectors & seen->sectors[ANCHOR]);
+            use->shape = mix64(use->shape + (seen->line - use->first_line));
+        }
+    }
+}
+
+static bool any_two_alike(const SampleUse uses[SAMPLES])
+{
+    unsigned touching = 0;
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        if (uses[sample].bytes == 0) continue;
+        touching++;
+        for (int other = 0; other < sample; other++)
+            if (uses[other].bytes > 0 && uses[other].shape == uses[sample].shape) return true;
+    }
+    return touching < 2;
+}
+
+/* A wave is a box of blocks, and each step along an axis adds what a neighbour does not share. */
+static double bytes_of_box(const Survey *survey, const SampleUse uses[SAMPLES], double block_bytes)
+{
+    Dim3 grid = survey->trace->launch.grid;
+    double sizes[AXES] = {grid.x, grid.y, grid.z}, left = (double)survey->wave_blocks, bytes = block_bytes;
+    for (int axis = 0; axis < AXES; axis++) {
+        const SampleUse *neighbour = &uses[1 + axis];
+        double length = MIN(left, sizes[axis]);
+        double fresh = neighbour->bytes > 0 ? 1 - neighbour->shared_with_anchor / neighbour->bytes : 1;
+        bytes *= 1 + (length - 1) * fresh;
+        left /= length;
+    }
+    return bytes;
+}
+
+/* A wave touches at most the anchor's lines, slid as far as its blocks' first lines lie apart. This finds the
+ * sharing in a grid whose one index stands for several dimensions. */
+static double bytes_of_slide(const SeenLine *lines, size_t count, const SampleUse uses[SAMPLES])
+{
+    uint64_t lowest = UINT64_MAX, highest = 0;
+    for (int sample = 0; sample < WAVE_SAMPLES; sample++) {
+        if (uses[sample].bytes == 0) continue;
+        lowest = MIN(lowest, uses[sample].first_line);
+        highest = MAX(highest, uses[sample].first_line);
+    }
+    if (uses[ANCHOR].bytes == 0) return INFINITY;
+    uint64_t slide = highest - lowest + 1, previous = uses[ANCHOR].first_line;
+    double covered = (double)slide;
+    for (const SeenLine *seen = lines; seen < lines + count; seen++) {
+        if (!seen->sectors[ANCHOR]) continue;
+        covered += seen->weight * (double)MIN(seen->line - previous, slide);
+        previous = seen->line;
+    }
+    return covered * LINE_BYTES;
+}
+
+static Footprint measure_buffer(const Survey *survey, const SeenLine *lines, size_t count)
+{
+    SampleUse uses[SAMPLES] = {0};
+    measure_samples(lines, count, uses);
+    Footprint buffer = {.first_line = lines[0].line,
+                        .end_line = lines[count - 1].line + 1,
+                        .irregular = !any_two_alike(uses)};
+    for (size_t i = 0; i < count; i++) buffer.written |= lines[i].written;
+    unsigned sampled = 0;
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        sampled += survey->blocks[sample] != NO_BLOCK;
+        buffer.block_bytes += uses[sample].bytes;
+    }
+    double range = (double)(buffer.end_line - buffer.first_line) * LINE_BYTES;
+    buffer.block_bytes = MIN(buffer.block_bytes / sampled, range);
+
+    double blocks = (double)dim3_count(survey->trace->launch.grid), wave = (double)survey->wave_blocks;
+    buffer.grid_bytes = MIN(range, blocks * buffer.block_bytes);
+    double shared = MIN(bytes_of_box(survey, uses, buffer.block_bytes), bytes_of_slide(lines, count, uses));
+    buffer.wave_bytes = MIN(MAX(shared, buffer.grid_bytes * wave / blocks), buffer.grid_bytes);
+    buffer.wave_sharers = MAX(wave * buffer.block_bytes / buffer.wave_bytes, 1);
+    buffer.grid_sharers = blocks * buffer.block_bytes / buffer.grid_bytes;
+    return buffer;
+}
+
+static const Region *region_of(const Trace *trace, uint64_t line)
+{
+    for (const Region *region = trace->regions; region < trace->regions + trace->region_count; region++)
+        if (line >= region->base / LINE_BYTES && line < DIVIDE_UP(region->base + region->size, LINE_BYTES))
+            return region;
+    return NULL;
+}
+
+static bool same_buffer(const Trace *trace, const Region *region, uint64_t line, uint64_t next_line)
+{
+    if (region) return next_line < DIVIDE_UP(region->base + region->size, LINE_BYTES);
+    return next_line - line < UNNAMED_BUFFER_GAP_LINES && !region_of(trace, next_line);
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    uint64_t left = ((const SeenLine *)a)->line, right = ((const SeenLine *)b)->line;
+    return (left > right) - (left < right);
+}
+
+static void measure_buffers(const Survey *survey, Sharing *sharing)
+{
+    SeenLine *lines = survey->lines.items;
+    size_t count = survey->lines.count;
+    if (count) qsort(lines, count, sizeof *lines, compare_lines);
+    for (size_t first = 0, end; first < count; first = end) {
+        const Region *region = region_of(survey->trace, lines[first].line);
+        for (end = first + 1;
+             end < count && same_buffer(survey->trace, region, lines[end - 1].line, lines[end].line);)
+            end++;
+        Footprint buffer = measure_buffer(survey, lines + first, end - first);
+        if (region) buffer.first_line = region->base / LINE_BYTES;
+        sharing->grid_bytes += buffer.grid_bytes;
+        if (buffer.written) sharing->written_bytes += buffer.grid_bytes;
+        if (buffer.irregular && buffer.grid_sharers > 1) sharing->irregular_wave_bytes += buffer.wave_bytes;
+        VEC_PUSH(&sharing->buffers, buffer);
+    }
+}
+
+bool sharing_estimate(const Trace *trace, uint64_t wave_blocks, uint32_t max_trips, Sharing *sharing,
+                      Diag *diag)
+{
+    *sharing = (Sharing){0};
+    Survey survey = {.trace = trace, .wave_blocks = wave_blocks};
+    choose_blocks(&survey);
+    bool ok = true;
+    for (; ok && survey.sample < SAMPLES; survey.sample++) {
+        uint64_t block = survey.blocks[survey.sample];
+        survey.line_limit = survey.lines.count + MAX_LINES_PER_SAMPLE;
+        ok = block == NO_BLOCK || walk_block(trace, block, max_trips, record_visit, &survey, diag);
+    }
+    map_free(&survey.index_of_line);
+    if (ok) measure_buffers(&survey, sharing);
+    VEC_FREE(&survey.lines);
+    return ok;
+}
+
+void sharing_free(Sharing *sharing)
+{
+    VEC_FREE(&sharing->buffers);
+}

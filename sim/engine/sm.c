@@ -1,0 +1,231 @@
+#include "engine/sm.h"
+
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "engine/sm_state.h"
+
+/* Each warp's frame has its own stretch of local lines, long enough for any 32-bit offset. */
+#define LINES_PER_FRAME ((uint64_t)1 << 31)
+
+typedef struct {
+    Sm sm;
+    ResidentBlock *places;
+    Warp *warps; /* by slot; one whose `block` is NULL is free */
+    unsigned place_count, next_core;
+    size_t started_blocks, live_blocks;
+    double launch_spacing, launcher_free_at;
+    Cycle next_launch, last_finish;
+} Launcher;
+
+static ResidentBlock *earliest_free_place(const Launcher *launcher)
+{
+    ResidentBlock *earliest = NULL;
+    for (ResidentBlock *place = launcher->places; place < launcher->places + launcher->place_count; place++)
+        if (!place->stream && (!earliest || place->free_at < earliest->free_at)) earliest = place;
+    return earliest;
+}
+
+static void plan_launch(Launcher *launcher)
+{
+    const ResidentBlock *place = earliest_free_place(launcher);
+    bool more = launcher->started_blocks < launcher->sm.job->block_count;
+    launcher->next_launch = place && more ? MAX(place->free_at, (Cycle)launcher->launcher_free_at) : NEVER;
+}
+
+/* A warp goes to the sub-core that holds the fewest, which therefore has registers for it. */
+static Warp *take_slot(Launcher *launcher)
+{
+    Sm *sm = &launcher->sm;
+    unsigned core = launcher->next_core;
+    for (unsigned turn = 1; turn < sm->core_count; turn++) {
+        unsigned other = (launcher->next_core + turn) % sm->core_count;
+        if (sm->cores[other].held_slots < sm->cores[core].held_slots) core = other;
+    }
+    launcher->next_core = (core + 1) % sm->core_count;
+    unsigned slot = core;
+    while (launcher->warps[slot].block) slot += sm->core_count;
+    Warp *warp = &launcher->warps[slot];
+    *warp = (Warp){.slot = slot, .first_local_line = FIRST_LOCAL_LINE + slot * LINES_PER_FRAME};
+    sm->cores[core].held_slots++;
+    subcore_add_warp(&sm->cores[core], warp);
+    return warp;
+}
+
+static void end_block(Launcher *launcher, ResidentBlock *block)
+{
+    for (unsigned i = 0; i < launcher->sm.job->occupancy.warps_per_block; i++) {
+        block->warps[i]->block = NULL;
+        block->warps[i]->core->held_slots--;
+    }
+    block->stream->close(block->stream);
+    block->stream = NULL;
+    launcher->live_blocks--;
+    launcher->last_finish = MAX(launcher->last_finish, block->free_at);
+    block->free_at += (Cycle)launcher->sm.machine->chip_block_start_cycles;
+    plan_launch(launcher);
+}
+
+static void end_warp(Launcher *launcher, Warp *warp, Cycle now)
+{
+    Sm *sm = &launcher->sm;
+    ResidentBlock *block = warp->block;
+    if (sm->observer.finished) sm->observer.finished(sm->observer.view, warp->slot, warp->issued_at + 1);
+    subcore_remove_warp(warp->core, warp);
+    /* Its registers are in use until its last memory instruction has left the queue. */
+    block->free_at =
+        MAX(block->free_at, MAX(warp->issued_at + 1, MAX(warp->memory_started, warp->loads_done)));
+    if (--block->live_warps)
+        block_release_barriers(sm, block, now);
+    else
+        end_block(launcher, block);
+}
+
+static void mark_window(Launcher *launcher, Cycle now)
+{
+    Sm *sm = &launcher->sm;
+    sm_tally_time(sm, now);
+    if (launcher->started_blocks == sm->job->window_first) tally_add(&sm->run->window, sm->tally, -1);
+    if (launcher->started_blocks == sm->job->window_last) tally_add(&sm->run->window, sm->tally, 1);
+}
+
+static bool start_block(Launcher *launcher, Cycle now)
+{
+    Sm *sm = &launcher->sm;
+    const SmJob *job = sm->job;
+    unsigned warp_count = job->occupancy.warps_per_block;
+    mark_window(launcher, now);
+    ResidentBlock *block = earliest_free_place(launcher);
+    *block = (ResidentBlock){
+        .index = job->blocks[launcher->started_blocks++], .live_warps = warp_count, .free_at = now};
+    block->stream = job->trace->paths->open(job->trace->paths, block->index, job->max_trips, sm->diag);
+    if (!block->stream) return false;
+    launcher->live_blocks++;
+    launcher->launcher_free_at = MAX(launcher->launcher_free_at, (double)now) + launcher->launch_spacing;
+    sm->tally->busy_cycles[UNIT_LAUNCH] += launcher->launch_spacing;
+    plan_launch(launcher);
+
+    for (unsigned i = 0; i < warp_count; i++) {
+        block->warps[i] = take_slot(launcher);
+        block->warps[i]->block = block;
+        block->warps[i]->index_in_block = i;
+    }
+    for (unsigned i = 0; i < warp_count; i++) {
+        Warp *warp = block->warps[i];
+        if (sm->observer.started)
+            sm->observer.started(sm->observer.view, warp->slot, now, block->index, i,
+                                 warp->slot % sm->core_count);
+        WarpState state = warp_start(sm, warp, now);
+        if (state == WARP_FAILED) return false;
+        if (state == WARP_ENDED) end_warp(launcher, warp, now);
+    }
+    for (unsigned core = 0; core < sm->core_count; core++) subcore_plan(&sm->cores[core]);
+    return true;
+}
+
+static bool report_deadlock(const Launcher *launcher)
+{
+    const ResidentBlock *block = launcher->places;
+    while (!block->stream) block++;
+    Buffer waits = {0};
+    for (unsigned id = 0; id < BLOCK_BARRIERS; id++) {
+        const Barrier *barrier = &block->barriers[id];
+        if (!barrier->waiting) continue;
+        buffer_puts(&waits, waits.size ? "; warp" : "warp");
+        for (uint64_t waiting = barrier->waiting; waiting; waiting &= waiting - 1)
+            buffer_printf(&waits, " %d%s", __builtin_ctzll(waiting), waiting & (waiting - 1) ? "," : "");
+        buffer_printf(&waits, " at barrier %u, which has %u of the %u warps that it needs", id,
+                      barrier->arrived, barrier->expected ? barrier->expected : block->live_warps);
+    }
+    diag_record(launcher->sm.diag, STATUS_BAD_INPUT, NULL,
+                "deadlock: in block %" PRIu64 " every warp that is left waits: %s", block->index,
+                buffer_text(&waits));
+    buffer_free(&waits);
+    return false;
+}
+
+static void stop_early(Sm *sm, Cycle now)
+{
+    for (const SubCore *core = sm->cores; core < sm->cores + sm->core_count; core++)
+        for (unsigned rank = 0; rank < core->warp_count; rank++)
+            stalls_book(&sm->ledger, core->warps[rank], now);
+}
+
+/* The events are few enough to need no queue: the next block's start, and each sub-core's next issue. */
+static bool run_events(Launcher *launcher)
+{
+    Sm *sm = &launcher->sm;
+    SubCore *const cores = sm->cores, *const cores_end = cores + sm->core_count;
+    Cycle stop = sm->job->stop_cycle ? sm->job->stop_cycle : NEVER;
+    for (;;) {
+        Cycle now = launcher->next_launch;
+        for (const SubCore *core = cores; core < cores_end; core++) now = MIN(now, core->next_cycle);
+        if (now >= NEVER) return !launcher->live_blocks || report_deadlock(launcher);
+        if (now >= stop) {
+            stop_early(sm, stop);
+            return true;
+        }
+        while (launcher->next_launch == now)
+            if (!start_block(launcher, now)) return false;
+        for (SubCore *core = cores; core < cores_end; core++) {
+            if (core->next_cycle != now) continue;
+            Warp *warp = core->next_warp;
+            WarpState state = warp_issue(sm, warp, now);
+            if (state == WARP_FAILED) return false;
+            if (state == WARP_ENDED) end_warp(launcher, warp, now);
+            subcore_plan(core);
+        }
+    }
+}
+
+static void set_up(Launcher *launcher, InstProfile *profile)
+{
+    Sm *sm = &launcher->sm;
+    const SmJob *job = sm->job;
+    const Machine *machine = sm->machine = job->machine;
+    sm->program = job->trace->program;
+    sm->code = decode_program(sm->program, machine);
+    sm->tally = &sm->run->whole;
+    if (job->observer) sm->observer = *job->observer;
+    sm->ledger = (StallLedger){sm->tally, sm->observer.stalled ? &sm->observer : NULL, sm->code, profile};
+
+    sm->core_count = (unsigned)machine->sm_schedulers;
+    sm->cores = xcalloc(sm->core_count, sizeof *sm->cores);
+    for (unsigned core = 0; core < sm->core_count; core++) subcore_init(&sm->cores[core], machine);
+    launcher->place_count = (unsigned)MIN(job->occupancy.blocks_per_sm, job->block_count);
+    launcher->places = xcalloc(launcher->place_count, sizeof *launcher->places);
+    unsigned resident_warps = launcher->place_count * job->occupancy.warps_per_block;
+    launcher->warps = xcalloc(ROUND_UP(resident_warps, sm->core_count), sizeof *launcher->warps);
+    launcher->launch_spacing = machine->chip_block_launch_ns * job->peers * job->clock_mhz / 1000;
+
+    double local_bytes = job->peers * resident_warps * WARP_SIZE * sm->program->resources.stack_bytes;
+    chip_memory_init(&sm->chip, machine, job->clock_mhz, job->sharing, job->peers, local_bytes, sm->tally);
+    lsu_init(&sm->lsu, machine, job->occupancy.carveout_bytes, &sm->chip, sm->tally);
+    fetch_init(&sm->fetch, machine, sm->program->inst_count);
+}
+
+static void tear_down(Launcher *launcher)
+{
+    Sm *sm = &launcher->sm;
+    for (ResidentBlock *place = launcher->places; place < launcher->places + launcher->place_count; place++)
+        if (place->stream) place->stream->close(place->stream);
+    fetch_free(&sm->fetch);
+    lsu_free(&sm->lsu);
+    chip_memory_free(&sm->chip);
+    free(launcher->warps);
+    free(launcher->places);
+    free(sm->cores);
+    free(sm->code);
+}
+
+bool sm_run(const SmJob *job, SmRun *run, InstProfile *profile, Diag *diag)
+{
+    *run = (SmRun){0};
+    Launcher launcher = {.sm = {.job = job, .run = run, .diag = diag}};
+    set_up(&launcher, profile);
+    bool ok = run_events(&launcher);
+    sm_tally_time(&launcher.sm, MAX(launcher.last_finish, (Cycle)chip_drained_at(&launcher.sm.chip)));
+    run->contended_atomics = launcher.sm.chip.contended_atomics;
+    tear_down(&launcher);
+    return ok;
+}

@@ -1,0 +1,42 @@
+/* What sm.c, which starts and ends blocks, shares with issue.c, which moves their warps on. */
+#pragma once
+
+#include "engine/block.h"
+#include "engine/fetch.h"
+#include "engine/sm.h"
+#include "engine/stalls.h"
+
+typedef struct {
+    const SmJob *job;
+    const Machine *machine;
+    const Program *program;
+    TimedInst *code;
+    Observer observer;
+    SmRun *run;
+    Tally *tally;
+    Diag *diag;
+    StallLedger ledger;
+
+    SubCore *cores;
+    unsigned core_count;
+    Lsu lsu;
+    ChipMemory chip;
+    Fetch fetch;
+
+    /* Time passes as much faster as the mean weight of the running warps says. */
+    double running_weight;
+    unsigned running_warps;
+    Cycle tallied_until;
+} Sm;
+
+/* Brings Tally.cycles up to `now`. */
+void sm_tally_time(Sm *sm, Cycle now);
+
+typedef enum { WARP_RUNS, WARP_ENDED, WARP_FAILED } WarpState;
+
+/* Readies a new warp's first instruction. */
+WarpState warp_start(Sm *sm, Warp *warp, Cycle now);
+/* Issues the warp's next instruction and readies the one after it. */
+WarpState warp_issue(Sm *sm, Warp *warp, Cycle now);
+/* Releases the block's barriers that have all the arrivals that they expect. */
+void block_release_barriers(Sm *sm, ResidentBlock *block, Cycle now);

@@ -1,0 +1,64 @@
+#include "engine/stalls.h"
+
+typedef struct {
+    const StallLedger *ledger;
+    const Warp *warp;
+    Cycle booked; /* the first cycle that has no reason yet */
+} Booking;
+
+static inline void book_until(Booking *booking, Cycle until, StallReason why)
+{
+    if (until <= booking->booked) return;
+    const StallLedger *ledger = booking->ledger;
+    const Warp *warp = booking->warp;
+    ledger->tally->stall_cycles[why] += warp->visit.weight * (double)(until - booking->booked);
+    if (ledger->observer)
+        ledger->observer->stalled(ledger->observer->view, warp->slot, booking->booked, until, why,
+                                  (uint32_t)(warp->inst - ledger->code));
+    booking->booked = until;
+}
+
+static inline uint64_t first_span_after(const Blockages *blockages, Cycle cycle)
+{
+    uint64_t index = blockages->count, oldest = index - MIN(index, (uint64_t)BLOCKAGE_HISTORY);
+    while (index != oldest && blockages->spans[(index - 1) % BLOCKAGE_HISTORY].until > cycle) index--;
+    return index;
+}
+
+/* With its pipe open, a ready warp waits only for the banks or for its turn. */
+static void book_open_pipe(Booking *booking, uint64_t *bank_span, Cycle until)
+{
+    const Blockages *banks = &booking->warp->core->bank_blockages;
+    for (; *bank_span < banks->count; ++*bank_span) {
+        Cycle span_until = banks->spans[*bank_span % BLOCKAGE_HISTORY].until;
+        book_until(booking, MIN(banks->spans[*bank_span % BLOCKAGE_HISTORY].from, until), STALL_NOT_SELECTED);
+        book_until(booking, MIN(span_until, until), STALL_BANKS);
+        if (span_until > until) return;
+    }
+    book_until(booking, until, STALL_NOT_SELECTED);
+}
+
+static void book_ready_cycles(Booking *booking, Cycle now)
+{
+    const SubCore *core = booking->warp->core;
+    Pipe pipe = booking->warp->inst->pipe;
+    const Blockages *closed = &core->pipe_blockages[pipe];
+    uint64_t bank_span = first_span_after(&core->bank_blockages, booking->booked);
+    for (uint64_t span = first_span_after(closed, booking->booked); span < closed->count; span++) {
+        book_open_pipe(booking, &bank_span, MIN(closed->spans[span % BLOCKAGE_HISTORY].from, now));
+        book_until(booking, MIN(closed->spans[span % BLOCKAGE_HISTORY].until, now),
+                   pipe == PIPE_MEMORY ? STALL_MEMORY_QUEUE : STALL_PIPE);
+    }
+    book_open_pipe(booking, &bank_span, now);
+}
+
+void stalls_book(const StallLedger *ledger, const Warp *warp, Cycle now)
+{
+    Booking booking = {ledger, warp, warp->issued_at + 1};
+    if (booking.booked >= now) return;
+    ledger->profile[warp->inst - ledger->code].stall_cycles +=
+        warp->visit.weight * (double)(now - booking.booked);
+    book_until(&booking, MIN(warp->fixed.until, now), warp->fixed.why);
+    book_until(&booking, MIN(warp->variable.until, now), warp->variable.why);
+    if (booking.booked < now) book_ready_cycles(&booking, now);
+}

@@ -1,0 +1,166 @@
+#include "engine/subcore.h"
+
+/* An instruction may spread its operand reads over this many cycles before it holds up those behind it. */
+enum { READ_WINDOW = 3 };
+
+void subcore_init(SubCore *core, const Machine *machine)
+{
+    core->next_cycle = NEVER;
+    core->bank_count = (unsigned)machine->registers_banks;
+    core->active_limit = (unsigned)machine->sm_active_warps;
+    core->policy = (WarpPolicy)machine->sm_scheduler;
+    core->half_width_multiply = has_half_width_multiply(machine);
+    core->last_rank = MAX_CORE_WARPS - 1;
+}
+
+void subcore_add_warp(SubCore *core, Warp *warp)
+{
+    warp->core = core;
+    warp->rank = core->warp_count++;
+    core->warps[warp->rank] = warp;
+    core->ready_at[warp->rank] = NEVER;
+    core->wanted_pipe[warp->rank] = PIPE_NONE;
+}
+
+void subcore_remove_warp(SubCore *core, Warp *warp)
+{
+    core->warp_count--;
+    for (unsigned rank = warp->rank; rank < core->warp_count; rank++) {
+        core->warps[rank] = core->warps[rank + 1];
+        core->warps[rank]->rank = rank;
+        core->ready_at[rank] = core->ready_at[rank + 1];
+        core->wanted_pipe[rank] = core->wanted_pipe[rank + 1];
+    }
+    if (core->last_warp == warp) core->last_warp = NULL;
+    if (core->last_rank >= warp->rank) core->last_rank = (core->last_rank - 1) % MAX_CORE_WARPS;
+}
+
+static inline Cycle earliest_issue(const SubCore *core, unsigned rank)
+{
+    Cycle open = MAX(core->pipe_open[core->wanted_pipe[rank]], core->free_at);
+    return MAX(core->ready_at[rank], open);
+}
+
+/* Each policy is an order among the warps that can issue first. */
+static inline void prefer(SubCore *core, unsigned rank, Cycle *best, unsigned *best_rank)
+{
+    Cycle cycle = earliest_issue(core, rank);
+    if (cycle < *best) *best = cycle, *best_rank = rank;
+}
+
+static bool waits_long(const SubCore *core, const Warp *warp)
+{
+    StallReason why = warp->variable.why;
+    return warp->variable.until > core->free_at &&
+           (why == STALL_GLOBAL || why == STALL_LOCAL || why == STALL_BARRIER);
+}
+
+/* A warp leaves the active set to wait for memory or a barrier, and the one that is ready soonest joins. */
+static void refill_active_set(SubCore *core)
+{
+    unsigned active = 0;
+    for (unsigned rank = 0; rank < core->warp_count; rank++) {
+        Warp *warp = core->warps[rank];
+        warp->active = warp->active && !waits_long(core, warp);
+        active += warp->active;
+    }
+    for (; active < MIN(core->active_limit, core->warp_count); active++) {
+        unsigned soonest = MAX_CORE_WARPS;
+        for (unsigned rank = 0; rank < core->warp_count; rank++)
+            if (!core->warps[rank]->active &&
+                (soonest == MAX_CORE_WARPS || core->ready_at[rank] < core->ready_at[soonest]))
+                soonest = rank;
+        core->warps[soonest]->active = true;
+    }
+}
+
+static void prefer_next_in_turn(SubCore *core, Cycle *best, unsigned *best_rank)
+{
+    if (core->policy == POLICY_TWO_LEVEL) refill_active_set(core);
+    unsigned first = (core->last_rank + 1) % MAX_CORE_WARPS;
+    for (unsigned turn = 0; turn < core->warp_count; turn++) {
+        unsigned rank = (first + turn) % core->warp_count;
+        if (core->policy == POLICY_ROUND_ROBIN || core->warps[rank]->active)
+            prefer(core, rank, best, best_rank);
+    }
+}
+
+void subcore_plan(SubCore *core)
+{
+    Cycle best = NEVER, floor = core->free_at;
+    unsigned best_rank = 0;
+    bool greedy = core->policy == POLICY_GREEDY_YOUNGEST || core->policy == POLICY_GREEDY_OLDEST;
+    if (greedy && core->last_warp) prefer(core, core->last_warp->rank, &best, &best_rank);
+    if (core->policy == POLICY_GREEDY_YOUNGEST)
+        for (unsigned rank = core->warp_count; best > floor && rank-- > 0;)
+            prefer(core, rank, &best, &best_rank);
+    else if (core->policy == POLICY_GREEDY_OLDEST)
+        for (unsigned rank = 0; best > floor && rank < core->warp_count; rank++)
+            prefer(core, rank, &best, &best_rank);
+    else
+        prefer_next_in_turn(core, &best, &best_rank);
+    core->next_cycle = best;
+    core->next_warp = core->warps[best_rank];
+}
+
+Choice subcore_choice(const SubCore *core, const Warp *warp)
+{
+    if (core->policy == POLICY_ROUND_ROBIN || core->policy == POLICY_TWO_LEVEL) return CHOSEN_NEXT_IN_TURN;
+    if (warp == core->last_warp) return CHOSEN_SAME_WARP;
+    return core->policy == POLICY_GREEDY_YOUNGEST ? CHOSEN_YOUNGEST : CHOSEN_OLDEST;
+}
+
+static void remember(Blockages *blockages, Cycle from, Cycle until)
+{
+    uint64_t latest = (blockages->count - 1) % BLOCKAGE_HISTORY;
+    if (!blockages->count || blockages->spans[latest].until < from) {
+        latest = blockages->count++ % BLOCKAGE_HISTORY;
+        blockages->spans[latest].from = from;
+    }
+    blockages->spans[latest].until = until;
+}
+
+unsigned subcore_take_slot(SubCore *core, Warp *warp, Cycle now)
+{
+    const uint8_t *reads = warp->inst->bank_reads[warp == core->last_warp];
+    Cycle reads_end = 0;
+    unsigned total = 0;
+    for (unsigned bank = 0; bank < core->bank_count; bank++) {
+        core->bank_free_at[bank] = MAX(core->bank_free_at[bank], now) + reads[bank];
+        reads_end = MAX(reads_end, core->bank_free_at[bank]);
+        total += reads[bank];
+    }
+    Cycle held = MAX(reads_end - (now + READ_WINDOW), 0);
+    core->free_at = now + 1 + held;
+    core->last_warp = warp;
+    core->last_rank = warp->rank;
+    if (held) remember(&core->bank_blockages, now + 1, core->free_at);
+    return total;
+}
+
+void subcore_close_pipe(SubCore *core, Pipe pipe, Cycle now, Cycle until)
+{
+    core->pipe_open[pipe] = until;
+    if (until > now + 1) remember(&core->pipe_blockages[pipe], now + 1, until);
+}
+
+/* FP32 work takes whichever half of the lanes is free, and leaves the half that can multiply if it can. */
+static double take_fma_half(SubCore *core, Pipe pipe, Cycle now, double interval)
+{
+    double *free_at = core->pipe_free_at;
+    Pipe half = pipe == PIPE_FMA && free_at[PIPE_FMA] < (double)(now + 1) ? PIPE_FMA : PIPE_MULTIPLY;
+    free_at[half] = MAX(free_at[half], (double)now) + (pipe == PIPE_FMA ? 2 * interval : interval);
+    if (half == PIPE_MULTIPLY) subcore_close_pipe(core, half, now, (Cycle)free_at[half]);
+    subcore_close_pipe(core, PIPE_FMA, now, (Cycle)MIN(free_at[PIPE_FMA], free_at[PIPE_MULTIPLY]));
+    return (double)now;
+}
+
+double subcore_take_pipe(SubCore *core, Pipe pipe, Cycle now, double interval, double queued)
+{
+    if (core->half_width_multiply && (pipe == PIPE_FMA || pipe == PIPE_MULTIPLY))
+        return take_fma_half(core, pipe, now, interval);
+    double start = MAX(core->pipe_free_at[pipe], (double)now);
+    core->pipe_free_at[pipe] = start + interval;
+    subcore_close_pipe(core, pipe, now, (Cycle)(start + interval - queued));
+    return start;
+}
