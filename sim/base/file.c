@@ -81,40 +81,76 @@ bool text_normalise(Buffer *text, const char *name, Diag *diag)
     return true;
 }
 
-/* Closes the file. Gives 0 or an errno value. */
-static int write_and_close(int descriptor, const char *bytes, size_t size)
+/* These give 0 or an errno value. */
+static int write_all(int descriptor, const char *bytes, size_t size)
 {
-    if (descriptor < 0) return errno;
-    int error = 0;
-    while (size && !error) {
+    while (size) {
         ssize_t written = write(descriptor, bytes, size);
-        if (written < 0 && errno != EINTR) error = errno;
+        if (written < 0 && errno != EINTR) return errno;
         if (written > 0) bytes += written, size -= (size_t)written;
     }
+    return 0;
+}
+
+static int write_path(const char *path, int flags, mode_t mode, const void *bytes, size_t size)
+{
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC | flags, mode);
+    if (descriptor < 0) return errno;
+    int error = write_all(descriptor, bytes, size);
     return close(descriptor) != 0 && !error ? errno : error;
 }
 
-static int replace_file(const char *path, const void *bytes, size_t size)
+/* The file gets its name only once it is whole, so even SIGKILL leaves no part of it. Gives ENOTSUP where
+ * the system has no unnamed files. */
+static int write_unnamed(const char *folder, const char *name, mode_t mode, const void *bytes, size_t size)
+{
+    int descriptor = open(folder, O_WRONLY | O_CLOEXEC | O_TMPFILE, mode);
+    if (descriptor < 0) return ENOTSUP;
+    char *self = xformat("/proc/self/fd/%d", descriptor);
+    int error = write_all(descriptor, bytes, size);
+    if (!error && linkat(AT_FDCWD, self, AT_FDCWD, name, AT_SYMLINK_FOLLOW) != 0) error = ENOTSUP;
+    free(self);
+    return close(descriptor) != 0 && !error ? errno : error;
+}
+
+static int replace_file(const char *path, mode_t mode, const void *bytes, size_t size)
 {
     static atomic_uint serial;
-    char *temporary = xformat("%s.%d-%u.tmp", path, getpid(), serial++);
-    int error = write_and_close(open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), bytes, size);
+    const char *slash = strrchr(path, '/');
+    char *folder = xformat("%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    char *temporary = xformat("%s/.regsim-%d-%u.tmp", folder, getpid(), serial++);
+    int error = write_unnamed(folder, temporary, mode, bytes, size);
+    if (error == ENOTSUP) error = write_path(temporary, O_CREAT | O_TRUNC, mode, bytes, size);
     if (!error && rename(temporary, path) != 0) error = errno;
     if (error) unlink(temporary);
     free(temporary);
+    free(folder);
     return error;
+}
+
+static bool is_standard_output(const struct stat *file)
+{
+    struct stat output;
+    return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == file->st_dev &&
+           output.st_ino == file->st_ino;
 }
 
 bool file_write(const char *path, const void *bytes, size_t size, Diag *diag)
 {
     struct stat status;
     int error;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        /* A device or pipe is written to, never replaced. */
-        error = write_and_close(open(path, O_WRONLY | O_CLOEXEC), bytes, size);
+    if (stat(path, &status) != 0) {
+        error = replace_file(path, 0666, bytes, size);
+    } else if (is_standard_output(&status)) {
+        /* Replacing it would lose what `>>` has gathered there. */
+        error = fflush(stdout) == 0 ? write_all(STDOUT_FILENO, bytes, size) : errno;
+    } else if (!S_ISREG(status.st_mode)) {
+        error = write_path(path, 0, 0, bytes, size);
+    } else if (access(path, W_OK) != 0) {
+        error = errno;
     } else {
         char *behind_links = realpath(path, NULL);
-        error = replace_file(behind_links ? behind_links : path, bytes, size);
+        error = replace_file(behind_links ? behind_links : path, status.st_mode & 0777, bytes, size);
         free(behind_links);
     }
     return !error || diag_fail(diag, "cannot write %s: %s", path, strerror(error));

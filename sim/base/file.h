@@ -14,5 +14,6 @@ bool file_read_text(const char *path, size_t limit, Buffer *text, Diag *diag);
  * Refuses a NUL within the text. `name` is for messages. */
 bool text_normalise(Buffer *text, const char *name, Diag *diag);
 
-/* The file appears whole or not at all, and an older one survives a failure. */
+/* The file appears whole or not at all, and an older one survives a failure. A device, a pipe and
+ * standard output are written to, never replaced. */
 bool file_write(const char *path, const void *bytes, size_t size, Diag *diag);
