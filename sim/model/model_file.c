@@ -41,6 +41,13 @@ static char *next_line(char *line, int size, void *context)
         return NULL;
     }
     snprintf(line, (size_t)size, "%.*s\n", (int)before_comment, start);
+    /* inih would pass over a second word in a heading, and whatever follows it. */
+    int end = 0;
+    if (*line == '[' && (sscanf(line, "[ %*[^] \t] ] %n", &end) == EOF || line[end])) {
+        reader->failed = !diag_fail_at(reader->diag, &reader->place,
+                                       "expected [section]: one word in brackets, alone on its line");
+        return NULL;
+    }
     return line;
 }
 
