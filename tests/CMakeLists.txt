@@ -21,3 +21,16 @@ foreach(source IN LISTS test_sources)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77
     ENVIRONMENT "REGSIM_PROGRAM=$<TARGET_FILE:regsim>;REGSIM_CACHE_DIR=${REGSIM_TEST_CACHE}")
 endforeach()
+
+find_package(CUDAToolkit QUIET)
+if(CUDAToolkit_FOUND)
+  target_include_directories(model.toolkit_occupancy SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_definitions(model.toolkit_occupancy PRIVATE HAVE_CUDA_OCCUPANCY)
+endif()
+
+target_sources(fuzz.replay PRIVATE fuzz/targets.c)
+if(REGSIM_FUZZ)
+  add_executable(fuzzer fuzz/fuzzer.c fuzz/targets.c)
+  target_include_directories(fuzzer PRIVATE .)
+  target_link_libraries(fuzzer PRIVATE regsim_core -fsanitize=fuzzer)
+endif()

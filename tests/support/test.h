@@ -19,9 +19,17 @@ enum { TEST_SKIPPED = 77 };
         if (!(call)) fail_msg("%s: %s", #call, diag_message(diag));                                          \
     } while (0)
 
+/* The call must fail with `cause` in its message. Leaves `diag` empty. */
+void assert_fails_with(bool succeeded, Diag *diag, const char *cause);
 void assert_contains(const char *text, const char *part);
 void assert_within_percent(double value, double expected, double percent);
 
 /* Paths in a folder that is removed when the test program ends. The strings last as long. */
 const char *scratch_path(const char *name);
 const char *scratch_file(const char *name, const char *contents);
+const char *scratch_folder(const char *name);
+
+/* The whole file, which must exist. The string lasts until the test program ends. */
+const char *file_text(const char *path);
+/* Hidden files and those in subfolders count too. */
+size_t files_under(const char *folder);
