@@ -50,7 +50,7 @@ static bool at_control(InstParser *parser)
 
 static bool at_end_of_operands(InstParser *parser)
 {
-    return at_control(parser) || strchr(";\n#/(", *parser->at);
+    return at_control(parser) || strchr(";\n#/(}", *parser->at);
 }
 
 /* RET, CALL and BRX put no comma after their register. */

@@ -279,10 +279,12 @@ static bool scan_symbol(InstParser *parser, Operand *operand)
     return true;
 }
 
-/* A subscript of the caller's value `c` has no second pair of brackets. */
-static bool starts_constant(const char *text)
+/* A caller with names of its own may have a c[i][j], so its banks must be hexadecimal. */
+static bool starts_constant(const InstParser *parser)
 {
+    const char *text = parser->at;
     if (toupper((unsigned char)text[0]) != 'C' || text[1] != '[') return false;
+    if (parser->resolve_name && !is_hexadecimal(text + 2)) return false;
     text += strcspn(text, "]\n");
     return *text == ']' && text[1 + strspn(text + 1, " \t")] == '[';
 }
@@ -292,7 +294,7 @@ static bool scan_bare(InstParser *parser, const Inst *inst, Operand *operand)
     char first = peek(parser);
     if (first == '`' || strncmp(parser->at, "32@", 3) == 0) return scan_symbol(parser, operand);
     if (first == '[' || strncasecmp(parser->at, "desc[", 5) == 0) return scan_address(parser, inst, operand);
-    return starts_constant(parser->at) ? scan_constant(parser, inst, operand)
+    return starts_constant(parser) ? scan_constant(parser, inst, operand)
                                        : scan_word(parser, inst, operand);
 }
 
