@@ -17,13 +17,17 @@ TraceFormat trace_recognise(const void *head, size_t size);
 /* TRACE_FORMAT_NONE also when the file cannot be read. */
 TraceFormat trace_recognise_file(const char *path);
 
-/* All zero asks for the file as it stands. A trace whose paths were recorded refuses another block size. */
+/* All zero asks for the file as it stands. A trace whose paths were recorded refuses another grid or block.
+ */
 typedef struct {
     const char *kernel; /* chooses from a list: a kernel's file name, its id, or part of its name */
     Dim3 grid, block;   /* replace the file's own unless x is 0 */
     bool has_dynamic_shared;
     uint32_t dynamic_shared_bytes;
 } TraceOptions;
+
+/* For the readers: fails if the options ask for another grid or block than was recorded. */
+bool check_recorded_launch(const Launch *recorded, const TraceOptions *options, const char *name, Diag *diag);
 
 /* Owns everything that `trace` points to. A typed trace has neither physical registers nor control fields, an
  * Accel-Sim trace has only the registers, and an exported one has what its original had. */
