@@ -103,7 +103,10 @@ static void report(const SmJob *job, const SmRun *run, const Plan *plan, const C
     sm.busy_cycles[UNIT_BANKS] /= machine->registers_banks;
     sm.busy_cycles[UNIT_LAUNCH] += machine->chip_kernel_launch_us * job->clock_mhz;
 
-    prediction->cycles = MAX(sm.cycles, sm.busy_cycles[UNIT_ATOMIC]);
+    /* Queues hide some of a shortened loop's traffic, and no single SM sees contention for an address. */
+    prediction->cycles = sm.cycles;
+    for (Unit unit = UNIT_L1; unit <= UNIT_ATOMIC; unit++)
+        prediction->cycles = MAX(prediction->cycles, sm.busy_cycles[unit]);
     prediction->time_us = prediction->cycles / job->clock_mhz + machine->chip_kernel_launch_us;
     prediction->simulated_warp_insts = run->stepped_insts;
     prediction->extrapolated = run->shortened || plan->blocks.count < plan->busiest_blocks;

@@ -161,20 +161,26 @@ static double bytes_of_slide(const SeenLine *lines, size_t count, const SampleUs
     return covered * LINE_BYTES;
 }
 
+static unsigned untouched_bytes(const SeenLine *seen)
+{
+    uint32_t sectors = 0;
+    for (int sample = 0; sample < SAMPLES; sample++) sectors |= seen->sectors[sample];
+    return LINE_BYTES - SECTOR_BYTES * sector_count(sectors);
+}
+
 static Footprint measure_buffer(const Survey *survey, const SeenLine *lines, size_t count)
 {
     SampleUse uses[SAMPLES] = {0};
     measure_samples(lines, count, uses);
-    Footprint buffer = {.first_line = lines[0].line,
-                        .end_line = lines[count - 1].line + 1,
-                        .irregular = !any_two_alike(uses)};
+    Footprint buffer = {.first_line = lines[0].line, .irregular = !any_two_alike(uses)};
     for (size_t i = 0; i < count; i++) buffer.written |= lines[i].written;
     unsigned sampled = 0;
     for (int sample = 0; sample < SAMPLES; sample++) {
         sampled += survey->blocks[sample] != NO_BLOCK;
         buffer.block_bytes += uses[sample].bytes;
     }
-    double range = (double)(buffer.end_line - buffer.first_line) * LINE_BYTES;
+    double range = (double)(lines[count - 1].line - lines[0].line + 1) * LINE_BYTES -
+                   untouched_bytes(&lines[0]) - (count > 1 ? untouched_bytes(&lines[count - 1]) : 0);
     buffer.block_bytes = MIN(buffer.block_bytes / sampled, range);
 
     double blocks = (double)dim3_count(survey->trace->launch.grid), wave = (double)survey->wave_blocks;

@@ -5,7 +5,7 @@
 #include "trace/trace.h"
 
 typedef struct {
-    uint64_t first_line, end_line;
+    uint64_t first_line;
     double block_bytes; /* distinct bytes that one block touches */
     double wave_bytes;  /* that the blocks running at one time touch */
     double grid_bytes;

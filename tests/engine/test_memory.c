@@ -1,0 +1,191 @@
+/* Exact cycles and traffic of shared memory, L1, L2 and DRAM. */
+#include "engine/coalesce.h"
+#include "support/engine_rig.h"
+#include "support/test.h"
+
+static Rig rig;
+static const Traffic *const traffic = &rig.prediction.traffic;
+
+static int reset(void **state)
+{
+    (void)state;
+    rig_init(&rig);
+    return 0;
+}
+
+static void run(const char *code)
+{
+    if (!rig_run(&rig, code)) fail_msg("%s", rig.error);
+}
+
+static void bank_conflicts_add_a_cycle_each(void **state)
+{
+    (void)state;
+    const struct {
+        int64_t stride;
+        Cycle passes;
+    } cases[] = {{0, 1}, {4, 1}, {8, 2}, {12, 1}, {32, 8}, {128, 32}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        rig.lane_stride = cases[i].stride;
+        run("LDS R0, [R1] {write=0}\nEXIT {wait=0}");
+        assert_int_equal(rig.issued[0][1], 19 + cases[i].passes - 1);
+        assert_int_equal(traffic->shared_passes, cases[i].passes);
+        assert_int_equal(rig.stalled[0][STALL_SHARED], rig.issued[0][1] - 1);
+    }
+}
+
+static void wide_shared_loads_merge_lanes_that_pair_up(void **state)
+{
+    (void)state;
+    uint64_t pairs[WARP_SIZE];
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) pairs[lane] = lane / 2 * (uint64_t)16;
+    Access paired = {.mask = ALL_LANES, .lanes = pairs}, dense = {.mask = ALL_LANES, .stride = 16};
+    assert_int_equal(shared_passes(&dense, 16, 32, LANES_BROADCAST), 4);
+    assert_int_equal(shared_passes(&paired, 16, 32, LANES_BROADCAST), 2);
+    assert_int_equal(shared_passes(&paired, 16, 32, LANES_SHARE), 4);
+    assert_int_equal(shared_passes(&(Access){.mask = 0xff}, 4, 32, LANES_QUEUE), 8);
+}
+
+static void lanes_coalesce_into_sectors(void **state)
+{
+    (void)state;
+    const struct {
+        int64_t stride;
+        double sectors;
+    } cases[] = {{0, 1}, {4, 4}, {8, 8}, {32, 32}, {256, 32}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        rig.lane_stride = cases[i].stride;
+        run("LDG.E R0, [R2.64+0x1000]\nEXIT");
+        assert_int_equal(traffic->l2_read_sectors, cases[i].sectors);
+    }
+    rig.lane_stride = 4;
+    run("LDG.E R0, [R2.64+0x1004]\nEXIT");
+    assert_int_equal(traffic->l2_read_sectors, 5);
+}
+
+static void local_memory_interleaves_the_lanes(void **state)
+{
+    (void)state;
+    Touch touches[MAX_TOUCHES];
+    assert_int_equal(coalesce_local(&(Access){.mask = 0xff, .base = 32}, 16, 100, touches), 4);
+    assert_int_equal(touches[3].line, 111);
+    assert_int_equal(touches[3].words, 0xff);
+    assert_int_equal(coalesce_local(&(Access){.mask = ALL_LANES, .stride = 8}, 8, 0, touches), 64);
+}
+
+#define LOAD_TWICE "LDG.E R0, [R2.64] {write=0}\nLDG.E R1, [R2.64] {wait=0 write=0}\nEXIT {wait=0}"
+
+static void a_repeated_launch_finds_small_data_in_l2_and_then_in_l1(void **state)
+{
+    (void)state;
+    run(LOAD_TWICE);
+    assert_int_equal(rig.issued[0][1], 101);
+    assert_int_equal(rig.issued[0][2], 101 + 29);
+    assert_int_equal(traffic->global_load_l1_hits, 4);
+    assert_int_equal(traffic->dram_read_sectors, 0);
+}
+
+static void data_that_outgrows_l2_comes_from_dram(void **state)
+{
+    (void)state;
+    rig.machine.l2_bytes = 1024;
+    rig.trips = 1000;
+    rig.trip_stride = LINE_BYTES;
+    run("LDG.E R0, [R2.64] {write=0}\n@P0 BRA 0x0 {wait=0}\nEXIT");
+    assert_int_equal(rig.issued[0][1], 307);
+    assert_int_equal(traffic->dram_read_sectors, 4000);
+    assert_true(rig.prediction.latency_bound && rig.prediction.memory_bound);
+}
+
+static void blocks_that_read_the_same_data_fetch_it_once(void **state)
+{
+    (void)state;
+    const char *stream = "LDG.E R0, [R2.64] {write=0}\n@P0 BRA 0x0\nEXIT";
+    rig.machine.chip_sms = rig.launch.grid.x = 20;
+    rig.machine.l2_bytes = 16384;
+    rig.trips = 4000;
+    rig.trip_stride = LINE_BYTES;
+    run(stream);
+    assert_within_percent(traffic->dram_read_sectors, 4 * 4000, 20);
+    rig.block_stride = 4000 * LINE_BYTES;
+    run(stream);
+    assert_within_percent(traffic->dram_read_sectors, 20 * 4 * 4000, 1);
+}
+
+static void spills_write_through_while_refills_hit_l1(void **state)
+{
+    (void)state;
+    rig.resources.stack_bytes = 8;
+    run("STL.64 [R1], R2 {stall=9}\nLDL R4, [R1+0x4] {write=1}\nEXIT {wait=1}");
+    assert_int_equal(rig.issued[0][2], 9 + 31);
+    assert_int_equal(traffic->l2_write_sectors, 8);
+    assert_int_equal(traffic->local_load_l1_hits, 4);
+    assert_int_equal(traffic->l2_read_sectors, 0);
+    assert_int_equal(rig.stalled[0][STALL_LOCAL], 30);
+}
+
+static void l2_write_bandwidth_bounds_a_spilling_loop(void **state)
+{
+    (void)state;
+    rig.resources.stack_bytes = 4;
+    rig.machine.l2_write_gb_per_s = 2;
+    rig.trips = 500;
+    run("STL [R1], R2\n@P0 BRA 0x0\nEXIT");
+    assert_within_percent(rig.prediction.cycles, 500.0 * LINE_BYTES / 2, 0.1);
+    assert_int_equal(rig.prediction.busiest, UNIT_L2_WRITE);
+    assert_int_equal(rig.prediction.main_stall, STALL_MEMORY_QUEUE);
+}
+
+static void the_carve_out_shrinks_l1(void **state)
+{
+    (void)state;
+    const char *two_passes = "LDG.E R0, [R2.64]\n@P0 BRA 0x0\nLDG.E R0, [R2.64]\n@P0 BRA 0x20\nEXIT";
+    rig.trips = 1024;
+    rig.trip_stride = LINE_BYTES;
+    run(two_passes);
+    assert_int_equal(traffic->global_load_l1_hits, 4 * 1024);
+    rig.resources.shared_bytes = 190 * 1024;
+    run(two_passes);
+    assert_true(traffic->global_load_l1_hits < 1024);
+}
+
+static void a_wait_for_copies_lets_the_latest_groups_remain(void **state)
+{
+    (void)state;
+    run("LDGSTS.E [R0], [R2.64]\nLDGDEPBAR {stall=15 write=0}\nLDGSTS.E [R0], [R2.64+0x80]\nLDGDEPBAR "
+        "{write=0}\n"
+        "DEPBAR.LE SB0, 0x1\nDEPBAR.LE SB0, 0x0\nEXIT");
+    assert_int_equal(rig.issued[0][4], 101);
+    assert_int_equal(rig.issued[0][5], 16 + 101);
+}
+
+static void atomics_on_one_address_take_turns_over_the_whole_chip(void **state)
+{
+    (void)state;
+    rig.machine.chip_sms = rig.launch.grid.x = 50;
+    rig.machine.l2_atomic_cycles = 7;
+    rig.lane_stride = 0;
+    rig.trips = 10;
+    run("REDG.E.ADD [R2.64], R0\n@P0 BRA 0x0\nEXIT");
+    assert_int_equal(rig.prediction.cycles, 50 * 10 * WARP_SIZE * 7);
+    assert_int_equal(rig.prediction.busiest, UNIT_ATOMIC);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(bank_conflicts_add_a_cycle_each, reset),
+        cmocka_unit_test(wide_shared_loads_merge_lanes_that_pair_up),
+        cmocka_unit_test_setup(lanes_coalesce_into_sectors, reset),
+        cmocka_unit_test(local_memory_interleaves_the_lanes),
+        cmocka_unit_test_setup(a_repeated_launch_finds_small_data_in_l2_and_then_in_l1, reset),
+        cmocka_unit_test_setup(data_that_outgrows_l2_comes_from_dram, reset),
+        cmocka_unit_test_setup(blocks_that_read_the_same_data_fetch_it_once, reset),
+        cmocka_unit_test_setup(spills_write_through_while_refills_hit_l1, reset),
+        cmocka_unit_test_setup(l2_write_bandwidth_bounds_a_spilling_loop, reset),
+        cmocka_unit_test_setup(the_carve_out_shrinks_l1, reset),
+        cmocka_unit_test_setup(a_wait_for_copies_lets_the_latest_groups_remain, reset),
+        cmocka_unit_test_setup(atomics_on_one_address_take_turns_over_the_whole_chip, reset),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
