@@ -41,6 +41,11 @@ target_link_libraries(regsim_core PUBLIC regsim_libraries)
 
 add_executable(regsim sim/cli/main.c)
 target_link_libraries(regsim PRIVATE regsim_core)
+if(REGSIM_STATIC)
+  target_link_options(regsim PRIVATE -static)
+endif()
+
+add_subdirectory(validate/probe)
 add_custom_target(programs DEPENDS regsim $<TARGET_NAME_IF_EXISTS:regsim-probe>) # everything but the tests
 
 include(CTest)

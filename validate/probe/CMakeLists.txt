@@ -1,0 +1,35 @@
+# Everything of the probe but its GPU, for which the tests have a stand-in.
+add_library(probe_runner OBJECT main.c experiment.c bindings.c)
+target_link_libraries(probe_runner PUBLIC regsim_core)
+
+# Looks for the two files that the probe needs, so that a partial or absent toolkit cannot fail the build.
+find_program(NVCC_PROGRAM nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATH_SUFFIXES bin PATHS /usr/local/cuda)
+set(toolkit "")
+if(NVCC_PROGRAM)
+  get_filename_component(nvcc ${NVCC_PROGRAM} REALPATH)
+  get_filename_component(toolkit ${nvcc}/../.. ABSOLUTE)
+endif()
+set(target targets/${CMAKE_SYSTEM_PROCESSOR}-linux)
+find_path(CUDART_INCLUDE cuda_runtime_api.h HINTS ${toolkit} PATH_SUFFIXES include ${target}/include)
+find_library(CUDART_LIBRARY libcudart_static.a HINTS ${toolkit} PATH_SUFFIXES lib64 lib ${target}/lib)
+if(CUDART_INCLUDE AND CUDART_LIBRARY)
+  include(CheckCSourceCompiles)
+  set(CMAKE_REQUIRED_INCLUDES ${CUDART_INCLUDE})
+  set(CMAKE_REQUIRED_LIBRARIES ${CUDART_LIBRARY} ${CMAKE_DL_LIBS} rt ${cxx_library} Threads::Threads)
+  check_c_source_compiles("#include <cuda_runtime_api.h>
+    int main(void) { return cudaLibraryUnload(0); }" CUDART_LOADS_CUBINS)
+endif()
+if(NOT CUDART_LOADS_CUBINS)
+  message(STATUS "regsim-probe is left out: it needs the CUDA runtime, 12.8 or later")
+  return()
+endif()
+
+add_executable(regsim-probe gpu.c)
+target_include_directories(regsim-probe SYSTEM PRIVATE ${CUDART_INCLUDE})
+target_link_libraries(regsim-probe PRIVATE probe_runner ${CMAKE_REQUIRED_LIBRARIES})
+set_target_properties(regsim-probe PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(REGSIM_STATIC)
+  # The C library stays shared: the runtime loads the driver, which needs the host's own.
+  target_link_options(regsim-probe PRIVATE -static-libgcc)
+endif()
+install(TARGETS regsim-probe)

@@ -1,0 +1,83 @@
+#include "validate/probe/bindings.h"
+
+#include "base/parallel.h"
+
+enum {
+    PIECE_ELEMENTS = 1 << 18, /* one thread's work at a time */
+    STAGED_PIECES = 64,
+    STRUCT_PADDING = 128, /* a struct parameter may be larger than its fields by its alignment */
+};
+
+typedef struct {
+    const Fill *fill;
+    uint64_t first, count;
+    uint8_t *bytes;
+} Stage;
+
+static void fill_piece(void *context, size_t piece)
+{
+    const Stage *stage = context;
+    uint64_t offset = (uint64_t)piece * PIECE_ELEMENTS;
+    fill_elements(stage->fill, stage->first + offset, MIN(stage->count - offset, PIECE_ELEMENTS),
+                  stage->bytes + offset * element_bytes(stage->fill->type));
+}
+
+static bool create_buffer(const ArgumentBuffer *buffer, void **memory, Diag *diag)
+{
+    if (!gpu_allocate(buffer->size, memory, diag)) return false;
+    if (buffer->fill.rule == FILL_ZEROS) return true;
+    unsigned bytes = element_bytes(buffer->fill.type);
+    uint64_t room = MIN(buffer->count, STAGED_PIECES * PIECE_ELEMENTS);
+    Stage stage = {.fill = &buffer->fill, .bytes = xcalloc(room, bytes)};
+    bool ok = true;
+    for (; ok && stage.first < buffer->count; stage.first += room) {
+        stage.count = MIN(buffer->count - stage.first, room);
+        parallel_for(DIVIDE_UP(stage.count, PIECE_ELEMENTS), processor_count(), fill_piece, &stage);
+        ok = gpu_copy((uint8_t *)*memory + stage.first * bytes, stage.bytes, stage.count * bytes, diag);
+    }
+    free(stage.bytes);
+    return ok;
+}
+
+static void *with_addresses(Bindings *bindings, const Argument *argument)
+{
+    uint8_t *bytes = ARENA_NEW(&bindings->arguments.arena, uint8_t, argument->size + STRUCT_PADDING);
+    memcpy(bytes, argument->bytes, argument->size);
+    for (uint32_t i = 0; i < argument->pointer_count; i++)
+        memcpy(bytes + argument->pointers[i].offset, &bindings->buffers[argument->pointers[i].buffer],
+               sizeof(void *));
+    return bytes;
+}
+
+bool bindings_create(const Experiment *experiment, Bindings *bindings, Diag *diag)
+{
+    *bindings = (Bindings){0};
+    Arguments *arguments = &bindings->arguments;
+    if (!experiment_arguments(experiment, arguments, diag)) return false;
+    bindings->buffers = ARENA_NEW(&arguments->arena, void *, arguments->buffers.count);
+    for (size_t i = 0; i < arguments->buffers.count; i++)
+        if (!create_buffer(&arguments->buffers.items[i], &bindings->buffers[i], diag)) return false;
+    bindings->parameters = ARENA_NEW(&arguments->arena, void *, arguments->parameters.count);
+    for (size_t i = 0; i < arguments->parameters.count; i++)
+        bindings->parameters[i] = with_addresses(bindings, &arguments->parameters.items[i]);
+    return true;
+}
+
+bool bindings_set_variables(Bindings *bindings, const GpuKernel *kernel, Diag *diag)
+{
+    for (size_t i = 0; i < bindings->arguments.variables.count; i++) {
+        const Argument *value = &bindings->arguments.variables.items[i];
+        if (!gpu_set_variable(kernel, value->variable, with_addresses(bindings, value), value->size, diag))
+            return false;
+    }
+    return true;
+}
+
+bool bindings_destroy(Bindings *bindings, Diag *diag)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < bindings->arguments.buffers.count; i++)
+        ok = gpu_release(bindings->buffers[i], diag);
+    arguments_free(&bindings->arguments);
+    return ok;
+}

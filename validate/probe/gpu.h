@@ -1,0 +1,35 @@
+/* The GPU, as the probe needs it. gpu.c is the only code that calls the CUDA runtime. After a failure the
+ * process's GPU context may be unusable. */
+#pragma once
+
+#include "validate/measurements.h"
+
+/* Takes the first visible device. Fails with STATUS_MISSING_TOOL when there is none. */
+bool gpu_open(Arena *arena, Device *device, Diag *diag);
+/* Keeps it busy until its clock has left the idle state. */
+bool gpu_wake(Diag *diag);
+
+/* The memory is zeroed. */
+bool gpu_allocate(size_t size, void **memory, Diag *diag);
+bool gpu_release(void *memory, Diag *diag);
+/* Either side may be on the device. */
+bool gpu_copy(void *into, const void *from, size_t size, Diag *diag);
+
+typedef struct {
+    void *library, *function;
+    Launch launch;
+    uint32_t blocks_per_sm;
+} GpuKernel;
+
+bool gpu_load(Blob cubin, const char *symbol, Launch launch, GpuKernel *kernel, Diag *diag);
+bool gpu_unload(GpuKernel *kernel, Diag *diag);
+bool gpu_set_variable(const GpuKernel *kernel, const char *symbol, const void *bytes, size_t size, Diag *diag);
+
+typedef struct {
+    double time_us; /* of one launch */
+    double clock_mhz;
+} Batch;
+
+/* Times `timed` launches, back to back after `untimed` others. Gives up on a kernel that does not finish. */
+bool gpu_run(const GpuKernel *kernel, void **parameters, unsigned untimed, unsigned timed, Batch *batch,
+             Diag *diag);
