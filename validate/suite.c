@@ -171,7 +171,7 @@ static void add_local_memory(Suite *suite)
         add_frame(suite, *use, 32, 64, ".quarter_chip")->blocks = sms(suite) / 4;
         add_frame(suite, *use, 32, 64, ".4warps")->threads = 128;
     }
-    EACH(unsigned, frame, 64, 192, 384, 768) {
+    EACH(unsigned, frame, 128, 192, 384, 768) {
         add_frame(suite, "spill", 32, *frame, "");
         Benchmark *waves = add_frame(suite, "spill", 32, *frame, ".waves");
         waves->blocks *= 4 * waves->trips, waves->threads = 128, waves->trips = 2;

@@ -95,7 +95,7 @@ FRAME(128, uint4, 64)
 FRAME(128, uint4, 768)
 
 #define SPILLS(bytes) BENCHMARK_WITH(__maxnreg__(32), local_spill_32_##bytes, spills<bytes>)
-SPILLS(64)
+SPILLS(128)
 SPILLS(192)
 SPILLS(384)
 SPILLS(768)
