@@ -111,7 +111,9 @@ static Step next_visit(BlockStream *base, unsigned warp, Visit *visit, Diag *dia
     if (index == program->block_count) return STEP_END;
 
     const BasicBlock *block = &program->blocks[index];
-    int64_t shift = stream->warps[warp].trip * rig->trip_stride + warp * rig->warp_stride +
+    unsigned trip = stream->warps[warp].trip;
+    if (trip + 1 == stream->trips) trip = rig->trips - 1;
+    int64_t shift = trip * rig->trip_stride + warp * rig->warp_stride +
                     (int64_t)stream->block * rig->block_stride;
     for (uint32_t i = block->first; i < block->first + block->count; i++)
         fill_accesses(stream, &program->insts[i], shift, stream->warps[warp].accesses);
@@ -204,7 +206,8 @@ bool rig_run(Rig *rig, const char *code)
     };
     read_code(code, &script.program);
     memset(rig->stalled, 0, sizeof rig->stalled);
-    Trace trace = {.program = &script.program, .launch = rig->launch, .paths = &script.source};
+    Region memory = {"memory", 0, INT64_MAX};
+    Trace trace = {&script.program, rig->launch, &script.source, &memory, 1};
     Observer observer = {&script, on_start, on_stall, on_issue, on_finish};
     Diag diag = {0};
     bool ok = predict(&rig->machine, &trace, &(PredictOptions){.exact = rig->exact, .observer = &observer},
