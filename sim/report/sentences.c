@@ -1,0 +1,253 @@
+#include "report/sentences.h"
+
+#include <math.h>
+
+#include "report/numbers.h"
+
+/* Smaller changes than these are not worth a reader's attention. */
+static const double NOTABLE_INSTRUCTION_SHARE = 0.01, NOTABLE_HIT_RATE = 0.03;
+
+const char *row_name(const Row *row, Arena *arena)
+{
+    return arena_strdup(arena, variant_name(row->candidate.variant).text);
+}
+
+const char *bottleneck_words(const Prediction *prediction)
+{
+    static const char *const units[UNIT_COUNT] = {
+        [UNIT_ISSUE] = "issue rate",  [UNIT_FMA] = "FP32 pipe",      [UNIT_SFU] = "SFU pipe",
+        [UNIT_L1] = "L1/shared rate", [UNIT_L2_READ] = "L2 reads",   [UNIT_L2_WRITE] = "L2 writes",
+        [UNIT_ATOMIC] = "atomics",    [UNIT_LAUNCH] = "launch cost",
+    };
+    static const char *const stalls[STALL_COUNT] = {
+        [STALL_NOT_SELECTED] = "issue rate",
+        [STALL_DEPENDENCY] = "dependencies",
+        [STALL_PIPE] = "busy pipes",
+        [STALL_BANKS] = "register banks",
+        [STALL_SHORT_LATENCY] = "short latencies",
+        [STALL_SHARED] = "shared latency",
+        [STALL_LOCAL] = "local latency",
+        [STALL_GLOBAL] = "global latency",
+        [STALL_MEMORY_QUEUE] = "memory queue",
+        [STALL_BARRIER] = "barriers",
+        [STALL_BRANCH] = "branches",
+        [STALL_FETCH] = "code fetch",
+    };
+    if (!prediction->latency_bound)
+        return units[prediction->busiest] ? units[prediction->busiest] : unit_name(prediction->busiest);
+    return stalls[prediction->main_stall] ? stalls[prediction->main_stall]
+                                          : stall_key(prediction->main_stall);
+}
+
+static double stall_share(const Prediction *prediction, StallReason reason)
+{
+    return prediction->warp_cycles > 0 ? prediction->stall_cycles[reason] / prediction->warp_cycles : 0;
+}
+
+const char *bottleneck_sentence(const Prediction *prediction, Arena *arena)
+{
+    const char *unit = unit_name(prediction->busiest),
+               *busy = percent_text(arena, prediction->busy[prediction->busiest]);
+    if (!prediction->latency_bound)
+        return arena_format(arena, "Bound by %s, in use %s of the time.", unit, busy);
+    return arena_format(
+        arena,
+        "Bound by latency: with %s on an SM, the main stall (%s) takes %s of their cycles, and "
+        "the busiest unit (%s) is in use only %s of the time.",
+        counted(arena, prediction->occupancy.warps_per_sm, "warp"), stall_meaning(prediction->main_stall),
+        percent_text(arena, stall_share(prediction, prediction->main_stall)), unit, busy);
+}
+
+/* One way in which two builds differ, as a clause after "it". */
+typedef struct {
+    const char *clause; /* NULL when they hardly differ */
+    bool helps;
+} Change;
+
+static Change occupancy_change(const Row *from, const Row *to, Arena *arena)
+{
+    uint32_t before = from->step.occupancy.warps_per_sm, after = to->step.occupancy.warps_per_sm;
+    if (before == after) return (Change){0};
+    return (Change){
+        arena_format(arena, "runs %s on an SM instead of %u", counted(arena, after, "warp"), before),
+        after > before};
+}
+
+static Change spill_change(const Row *from, const Row *to, Arena *arena)
+{
+    double before = mix_spills(&from->mix) / from->prediction.warp_insts;
+    double after = mix_spills(&to->mix) / to->prediction.warp_insts;
+    if (fabs(after - before) < NOTABLE_INSTRUCTION_SHARE / 10) return (Change){0};
+    const char *old = percent_text(arena, before), *new = percent_text(arena, after);
+    const char *where = to->candidate.variant.spill_to_shared ? " to shared memory" : "";
+    const char *clause =
+        after == 0    ? arena_format(arena, "avoids spills that were %s of the instructions", old)
+        : before == 0 ? arena_format(arena, "spills%s (%s of its instructions)", where, new)
+                      : arena_format(arena, "spills %s%s (%s of its instructions, against %s)",
+                                     after < before ? "less" : "more", where, new, old);
+    return (Change){clause, after < before};
+}
+
+static Change work_change(const Row *from, const Row *to, Arena *arena)
+{
+    double before = from->prediction.warp_insts - mix_spills(&from->mix);
+    double change = (to->prediction.warp_insts - mix_spills(&to->mix)) / before - 1;
+    if (fabs(change) < NOTABLE_INSTRUCTION_SHARE) return (Change){0};
+    return (Change){arena_format(arena, "executes %s %s instructions%s", percent_text(arena, fabs(change)),
+                                 change < 0 ? "fewer" : "more",
+                                 mix_spills(&from->mix) + mix_spills(&to->mix) > 0 ? " besides spills" : ""),
+                    change < 0};
+}
+
+static double l1_hit_rate(const Traffic *traffic)
+{
+    double loads = traffic->local_load_sectors + traffic->global_load_sectors;
+    return loads > 0 ? (traffic->local_load_l1_hits + traffic->global_load_l1_hits) / loads : 0;
+}
+
+/* A hit rate also moves when spills add loads that hit, so the misses must move with it. */
+static Change cache_change(const Row *from, const Row *to, Arena *arena)
+{
+    const Traffic *old = &from->prediction.traffic, *new = &to->prediction.traffic;
+    double before = l1_hit_rate(old), after = l1_hit_rate(new);
+    double misses = new->l2_read_sectors / MAX(old->l2_read_sectors, 1) - 1;
+    if (fabs(after - before) < NOTABLE_HIT_RATE || (after > before ? -misses : misses) < NOTABLE_HIT_RATE)
+        return (Change){0};
+    return (Change){arena_format(arena, "hits L1 on %s of its loads instead of %s",
+                                 percent_text(arena, after), percent_text(arena, before)),
+                    after > before};
+}
+
+/* "A, B and C", of the changes that help or of those that hurt; NULL when there are none. */
+static const char *join_changes(const Change *changes, size_t count, bool helping, Arena *arena)
+{
+    const char *joined = NULL, *last = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!changes[i].clause || changes[i].helps != helping) continue;
+        if (last) joined = joined ? arena_format(arena, "%s, %s", joined, last) : last;
+        last = changes[i].clause;
+    }
+    return joined ? arena_format(arena, "%s and %s", joined, last) : last;
+}
+
+/* The time that an average warp slot spends in that stall. */
+static double stall_time(const Row *row, StallReason reason)
+{
+    return stall_share(&row->prediction, reason) * row->prediction.time_us;
+}
+
+static const char *largest_stall_change(const Row *from, const Row *to, bool faster, Arena *arena)
+{
+    StallReason largest = STALL_NOT_SELECTED;
+    double most = 0;
+    for (StallReason reason = 0; reason < STALL_COUNT; reason++) {
+        double change = (stall_time(to, reason) - stall_time(from, reason)) * (faster ? -1 : 1);
+        if (reason != STALL_NOT_SELECTED && change > most) most = change, largest = reason;
+    }
+    if (largest == STALL_NOT_SELECTED) return "";
+    return arena_format(arena, " The stall that %s most (%s) goes from %s to %s.",
+                        faster ? "shrinks" : "grows", stall_meaning(largest),
+                        time_text(arena, stall_time(from, largest)),
+                        time_text(arena, stall_time(to, largest)));
+}
+
+const char *reason_for_change(const Row *from, const Row *to, Arena *arena)
+{
+    bool faster = to->prediction.time_us < from->prediction.time_us;
+    Change changes[] = {occupancy_change(from, to, arena), spill_change(from, to, arena),
+                        work_change(from, to, arena), cache_change(from, to, arena)};
+    const char *causes = join_changes(changes, COUNT_OF(changes), faster, arena);
+    const char *despite = join_changes(changes, COUNT_OF(changes), !faster, arena);
+    if (!causes)
+        causes = digest_equal(from->candidate.build.code, to->candidate.build.code)
+                     ? "runs the same code under other conditions"
+                     : "orders its instructions and registers differently";
+    return arena_format(arena, "It %s%s%s.%s", causes, despite ? ", though it " : "", despite ? despite : "",
+                        largest_stall_change(from, to, faster, arena));
+}
+
+const char *sweep_verdict(const Sweep *sweep, Arena *arena)
+{
+    const Row *best = sweep->best;
+    if (!best) return "No variant has a time.";
+    const char *name = row_name(best, arena);
+    if (sweep->worth_changing && sweep->baseline->status != ROW_OK)
+        return arena_format(arena, "Use %s: the default build does not run.", name);
+    if (sweep->worth_changing)
+        return arena_format(arena, "Use %s: %.2fx as fast as the default.", name, best->speedup);
+    if (sweep->baseline->status != ROW_OK)
+        return arena_format(arena, "%s is fastest; the default has no time.", name);
+    if (best->speedup <= 1) return "Leave the kernel alone: no variant beats the default.";
+    return arena_format(arena, "Leave the kernel alone: %s gains %s, within the model's %s error on ratios.",
+                        name, best->speedup < 1.001 ? "under 0.1%" : percent_text(arena, best->speedup - 1),
+                        percent_text(arena, sweep->ratio_error));
+}
+
+const char *sweep_reason(const Sweep *sweep, Arena *arena)
+{
+    if (!sweep->worth_changing || sweep->baseline->status != ROW_OK) return NULL;
+    return reason_for_change(sweep->baseline, sweep->best, arena);
+}
+
+static const char *other_code_outcome(const Sweep *sweep, const Row *pasted, Arena *arena)
+{
+    const Resources *resources = &pasted->candidate.build.resources;
+    const char *build = arena_format(
+        arena, "Rebuilt as pasted, it gives other code: %u registers, %s of spills, %s", resources->registers,
+        bytes_text(arena, resources->spill_store_bytes), time_text(arena, pasted->prediction.time_us));
+    if (sweep->baseline->status != ROW_OK) return arena_format(arena, "%s.", build);
+    double speedup = sweep->baseline->prediction.time_us / pasted->prediction.time_us;
+    return arena_format(arena, "%s, %.2fx the default's speed%s.", build, speedup,
+                        speedup > 1 + sweep->ratio_error ? "" : ", which is not worth the change");
+}
+
+const char *paste_outcome(const Sweep *sweep, const Paste *paste, Arena *arena)
+{
+    switch (paste->check) {
+    case CHECK_SAME_CODE: return "Rebuilt as pasted, it gives the same machine code.";
+    case CHECK_OTHER_CODE: return other_code_outcome(sweep, &paste->pasted, arena);
+    case CHECK_FAILED: return arena_format(arena, "It could not be checked: %s", paste->pasted.reason);
+    default: return "Not checked: the built-in allocator only estimates what the compiler will do.";
+    }
+}
+
+const char *diff_verdict(const Diff *diff, Arena *arena)
+{
+    const Row *a = diff->sweeps[0].rows, *b = diff->sweeps[1].rows;
+    if (!diff->both_timed)
+        return arena_format(arena, "%s has no time: %s", b->reason ? "B" : "A",
+                            b->reason ? b->reason : a->reason);
+    if (diff->slowdown == 0)
+        return digest_equal(a->candidate.build.code, b->candidate.build.code)
+                   ? "A and B have the same machine code."
+                   : "A and B take the same time.";
+    const char *size = percent_text(arena, fabs(diff->slowdown)),
+               *direction = diff->slowdown > 0 ? "more" : "less";
+    if (fabs(diff->slowdown) > diff->ratio_error)
+        return arena_format(arena, "B is %s: it takes %s %s time than A.",
+                            diff->slowdown > 0 ? "slower" : "faster", size, direction);
+    return arena_format(arena, "No clear change: B takes %s %s time, within the model's %s error on ratios.",
+                        size, direction, percent_text(arena, diff->ratio_error));
+}
+
+const char *diff_cause(const Diff *diff, Arena *arena)
+{
+    if (!diff->both_timed || fabs(diff->slowdown) <= diff->ratio_error) return NULL;
+    return reason_for_change(diff->sweeps[0].rows, diff->sweeps[1].rows, arena);
+}
+
+const char *next_step_sentence(const OccupancyStep *step, Arena *arena)
+{
+    BlockDemand demand = step->demand;
+    if (!step->next_blocks) return "No register count or shared memory size fits more blocks.";
+    const char *registers = "", *shared = "";
+    if (step->next_registers < demand.registers)
+        registers = arena_format(arena, "%u registers (%u fewer)", step->next_registers,
+                                 demand.registers - step->next_registers);
+    if (step->next_shared_bytes < demand.shared_bytes)
+        shared = arena_format(arena, "%u bytes of shared memory (%u fewer)", step->next_shared_bytes,
+                              demand.shared_bytes - step->next_shared_bytes);
+    return arena_format(arena, "The next step, %s, needs at most %s%s%s.",
+                        counted(arena, step->next_blocks, "block"), registers,
+                        *registers && *shared ? " and " : "", shared);
+}

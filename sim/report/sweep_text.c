@@ -1,0 +1,177 @@
+#include "report/numbers.h"
+#include "report/sentences.h"
+#include "report/table.h"
+#include "report/text.h"
+
+#include <string.h>
+
+/* What the table takes besides its names, bars and bottlenecks. */
+enum { FIXED_TABLE_WIDTH = 43, LEAST_BAR = 5, MOST_BAR = 24 };
+enum { MOST_NAMES_IN_NOTE = 3 };
+
+const char *model_words(const Machine *machine, Arena *arena)
+{
+    return arena_format(arena, "%s%s", machine->name, machine->validated ? "" : " (model not validated)");
+}
+
+const char *blocks_cell(const Occupancy *occupancy, Arena *arena)
+{
+    Limit limit = occupancy->limiter;
+    const char *name = limit == LIMIT_REGISTERS  ? "regs"
+                       : limit == LIMIT_SHARED   ? "smem"
+                       : limit == LIMIT_BARRIERS ? "bars"
+                                                 : limit_name(limit);
+    return arena_format(arena, "%2u %s", occupancy->blocks_per_sm, name);
+}
+
+const char *time_with_band(const Row *row, Arena *arena)
+{
+    return arena_format(arena, "%s (likely %s to %s)", time_text(arena, row->prediction.time_us),
+                        time_text(arena, row->time_low_us), time_text(arena, row->time_high_us));
+}
+
+void sweep_title_text(const Sweep *sweep, Terminal *out)
+{
+    Arena *arena = &out->scratch;
+    const Subject *subject = sweep->subject;
+    terminal_put(out, STYLE_BOLD, text_shortened(out, subject->name, out->width));
+    terminal_newline(out);
+    terminal_paragraph(out, "", "%s of %s on %s, allocator %s",
+                       counted(arena, (double)dim3_count(subject->launch.grid), "block"),
+                       counted(arena, (double)dim3_count(subject->launch.block), "thread"),
+                       model_words(&sweep->machine, arena), allocator_name(subject->allocator));
+}
+
+static bool has_note(const Row *row, const char *note)
+{
+    for (size_t i = 0; i < row->candidate.build.notes.count; i++)
+        if (strcmp(row->candidate.build.notes.items[i], note) == 0) return true;
+    return false;
+}
+
+/* Prints nothing unless `first` is the first row that has it. */
+static void print_note(const Sweep *sweep, const Row *first, const char *note, Terminal *out)
+{
+    const char *names = row_name(first, &out->scratch);
+    size_t count = 1;
+    for (const Row *row = sweep->rows; row < sweep->rows + sweep->row_count; row++) {
+        if (row == first || !has_note(row, note)) continue;
+        if (row < first) return;
+        if (count++ < MOST_NAMES_IN_NOTE)
+            names = text_format(out, "%s, %s", names, row_name(row, &out->scratch));
+    }
+    if (count > MOST_NAMES_IN_NOTE)
+        names = text_format(out, "%s and %zu more", names, count - MOST_NAMES_IN_NOTE);
+    if (count == sweep->row_count)
+        terminal_paragraph(out, "Note: ", "%s", note);
+    else
+        terminal_paragraph(out, "Note: ", "%s: %s", names, note);
+}
+
+void sweep_notes_text(const Sweep *sweep, Terminal *out)
+{
+    for (const Row *row = sweep->rows; row < sweep->rows + sweep->row_count; row++)
+        for (size_t i = 0; i < row->candidate.build.notes.count; i++)
+            print_note(sweep, row, row->candidate.build.notes.items[i], out);
+}
+
+static const char *name_cell(const Sweep *sweep, const Row *row, Terminal *out)
+{
+    return text_format(out, "%s%s", row_name(row, &out->scratch), row == sweep->best ? " *" : "");
+}
+
+static const char *bottleneck_cell(const Row *row, Terminal *out)
+{
+    if (row->same_as) return text_format(out, "same as %s", row_name(row->same_as, &out->scratch));
+    return bottleneck_words(&row->prediction);
+}
+
+static unsigned bar_width(const Sweep *sweep, Terminal *out)
+{
+    size_t names = 0, bottlenecks = 0;
+    for (const Row *row = sweep->rows; row < sweep->rows + sweep->row_count; row++) {
+        names = MAX(names, strlen(name_cell(sweep, row, out)));
+        if (row->status == ROW_OK) bottlenecks = MAX(bottlenecks, strlen(bottleneck_cell(row, out)));
+    }
+    size_t taken = FIXED_TABLE_WIDTH + names + bottlenecks;
+    return (unsigned)MIN(MAX(out->width, taken + LEAST_BAR) - taken, MOST_BAR);
+}
+
+static void add_row(const Sweep *sweep, const Row *row, unsigned bar, Table *table, Terminal *out)
+{
+    Arena *arena = &out->scratch;
+    const Resources *resources = &row->candidate.build.resources;
+    table_row(table, row != sweep->best ? STYLE_PLAIN : sweep->worth_changing ? STYLE_GOOD : STYLE_BOLD);
+    table_cell(table, name_cell(sweep, row, out));
+    if (row->status == ROW_CANNOT_BUILD) {
+        table_remark(table, text_format(out, "cannot build: %s", row->reason));
+        return;
+    }
+    table_cell(table, text_format(out, "%u", resources->registers));
+    table_cell(table, text_format(out, "%u", resources->spill_store_bytes));
+    if (row->status == ROW_CANNOT_LAUNCH) {
+        table_remark(table, text_format(out, "cannot launch: %s", row->reason));
+        return;
+    }
+    table_cell(table, blocks_cell(&row->step.occupancy, arena));
+    if (row->status == ROW_CANNOT_SIMULATE) {
+        table_remark(table, sweep->best ? row->reason : "not modelled");
+        return;
+    }
+    double time = row->prediction.time_us;
+    table_cell(table, time_text(arena, time));
+    table_cell(table,
+               text_format(out, "%s %s", row->speedup > 0 ? text_format(out, "%.2fx", row->speedup) : "    -",
+                           text_bar(out, sweep->best->prediction.time_us / time, bar)));
+    table_cell(table, bottleneck_cell(row, out));
+}
+
+static void print_table(const Sweep *sweep, Terminal *out)
+{
+    Table table = {0};
+    table_column(&table, "variant", COLUMN_LEFT);
+    table_column(&table, "regs", COLUMN_RIGHT);
+    table_column(&table, "spill", COLUMN_RIGHT);
+    table_column(&table, "blocks/SM", COLUMN_LEFT);
+    table_column(&table, "time", COLUMN_RIGHT);
+    table_column(&table, "speed", COLUMN_LEFT);
+    table_column(&table, "bottleneck", COLUMN_ELASTIC);
+    unsigned bar = bar_width(sweep, out);
+    for (size_t i = 0; i < sweep->row_count; i++) add_row(sweep, &sweep->rows[i], bar, &table, out);
+    table_print(&table, out);
+}
+
+static void print_paste(const Sweep *sweep, const Paste *paste, bool is_first, Terminal *out)
+{
+    terminal_newline(out);
+    terminal_paragraph(out, "", "%s this %s:", is_first ? "Paste" : "Or put", paste->where);
+    for (const char *line = paste->text; *line;) {
+        size_t length = strcspn(line, "\n");
+        terminal_put(out, is_first ? STYLE_GOOD : STYLE_PLAIN,
+                     text_format(out, "    %.*s", (int)length, line));
+        terminal_newline(out);
+        line += length + (line[length] == '\n');
+    }
+    if (is_first || paste->check != CHECK_SAME_CODE)
+        terminal_paragraph(out, "", "%s", paste_outcome(sweep, paste, &out->scratch));
+}
+
+void sweep_text(const Sweep *sweep, Terminal *out)
+{
+    Arena *arena = &out->scratch;
+    sweep_title_text(sweep, out);
+    terminal_newline(out);
+    print_table(sweep, out);
+    sweep_notes_text(sweep, out);
+    if (!sweep->best) return;
+
+    const Row *chosen =
+        sweep->worth_changing || sweep->baseline->status != ROW_OK ? sweep->best : sweep->baseline;
+    const char *reason = sweep_reason(sweep, arena);
+    terminal_newline(out);
+    terminal_paragraph(out, "", "%s %s takes %s.", sweep_verdict(sweep, arena),
+                       chosen == sweep->baseline ? "The default" : "It", time_with_band(chosen, arena));
+    if (reason) terminal_paragraph(out, "", "%s", reason);
+    for (size_t i = 0; i < sweep->recommendation.count; i++)
+        print_paste(sweep, &sweep->recommendation.ways[i], i == 0, out);
+}

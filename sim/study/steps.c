@@ -1,0 +1,64 @@
+#include "study/steps.h"
+
+#include "isa/inst.h"
+
+static uint32_t largest_block(const Machine *machine, uint32_t registers)
+{
+    BlockDemand demand = {.registers = registers};
+    demand.threads = (uint32_t)machine->sm_max_block_threads / WARP_SIZE * WARP_SIZE;
+    while (demand.threads && !occupancy_of(machine, demand).blocks_per_sm) demand.threads -= WARP_SIZE;
+    return demand.threads;
+}
+
+/* The most shared memory that each of `blocks` blocks can ask for. */
+static uint32_t shared_limit(const Machine *machine, uint32_t blocks)
+{
+    uint32_t granule = (uint32_t)machine->shared_granule, reserved = (uint32_t)machine->shared_reserved;
+    uint32_t each = (uint32_t)machine->shared_max_per_sm / blocks / granule * granule;
+    return each > reserved ? each - reserved : 0;
+}
+
+uint32_t spare_shared_bytes(const Machine *machine, BlockDemand demand)
+{
+    uint32_t blocks = occupancy_of(machine, demand).blocks_per_sm;
+    return blocks ? shared_limit(machine, blocks) - demand.shared_bytes : 0;
+}
+
+OccupancyStep occupancy_step(const Machine *machine, BlockDemand demand)
+{
+    OccupancyStep step = {.demand = demand, .occupancy = occupancy_of(machine, demand)};
+    uint32_t blocks = step.occupancy.blocks_per_sm;
+    if (blocks) step.register_room = occupancy_register_limit(machine, demand, blocks);
+    step.largest_block = largest_block(machine, demand.registers);
+
+    BlockDemand next = demand;
+    next.shared_bytes = MIN(demand.shared_bytes, shared_limit(machine, blocks + 1));
+    uint32_t limit = occupancy_register_limit(machine, next, blocks + 1);
+    if (!limit) return step;
+    next.registers = MIN(demand.registers, limit);
+    step.next_blocks = occupancy_of(machine, next).blocks_per_sm;
+    step.next_registers = next.registers;
+    step.next_shared_bytes = next.shared_bytes;
+    return step;
+}
+
+char *launch_refusal(const Machine *machine, const OccupancyStep *step, Arena *arena)
+{
+    BlockDemand demand = step->demand;
+    switch (step->occupancy.limiter) {
+    case LIMIT_REGISTERS:
+        if (!step->next_blocks || !step->largest_block) break;
+        return arena_format(arena,
+                            "%u threads of %u registers do not fit: use at most %u threads or %u registers",
+                            demand.threads, demand.registers, step->largest_block, step->next_registers);
+    case LIMIT_SHARED:
+        return arena_format(arena, "a block asks for %u bytes of shared memory and may have %u",
+                            demand.shared_bytes, shared_limit(machine, 1));
+    case LIMIT_WARPS:
+        return arena_format(arena, "a block has %u threads and may have %.0f", demand.threads,
+                            MIN(machine->sm_max_block_threads, machine->sm_max_warps * WARP_SIZE));
+    default: break;
+    }
+    return arena_format(arena, "one block needs more %s than %s allows", limit_name(step->occupancy.limiter),
+                        machine->name);
+}

@@ -1,0 +1,247 @@
+#include "study/subject.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "study/launch_comment.h"
+
+enum { HASHED_TRACE_LIMIT = 1 << 28 };
+
+const char *allocator_name(Allocator allocator)
+{
+    return allocator == ALLOCATOR_PTXAS ? "ptxas" : "builtin";
+}
+
+const char *short_kernel_name(const char *name, Arena *arena)
+{
+    if (strncmp(name, "void ", 5) == 0) name += 5;
+    size_t length = strlen(name), at = length;
+    if (length && name[length - 1] == ')') {
+        int depth = 0;
+        do {
+            at--;
+            depth += (name[at] == ')') - (name[at] == '(');
+        } while (at && depth);
+    }
+    return arena_strndup(arena, name, at ? at : length);
+}
+
+Dim3 required_block(const Kernel *kernel)
+{
+    const unsigned *sides = kernel->bounds.required_threads;
+    return (Dim3){sides[0], MAX(sides[1], 1), MAX(sides[2], 1)};
+}
+
+BlockDemand subject_demand(const Subject *subject, const Resources *resources)
+{
+    return (BlockDemand){.registers = resources->registers,
+                         .threads = (uint32_t)dim3_count(subject->launch.block),
+                         .shared_bytes = resources->shared_bytes + subject->launch.dynamic_shared_bytes,
+                         .barriers = resources->barriers};
+}
+
+Module *request_open_module(const Request *request, const Machine *machine, Cache *cache, Diag *diag)
+{
+    InputKind kind;
+    if (!input_recognise(request->path, &kind, diag)) return NULL;
+    if (kind == INPUT_OTHER) {
+        diag_record(diag, STATUS_BAD_INPUT, NULL,
+                    "%s is not CUDA source, PTX, a cubin, a binary with kernels, a SASS listing or a trace",
+                    request->path);
+        return NULL;
+    }
+    if (request->nvcc_flags.count && kind != INPUT_CUDA)
+        diag_warn(diag, "%s is %s, so -I, -D and --nvcc-flag do nothing", request->path,
+                  input_kind_name(kind));
+    ModuleOptions options = {.arch = (unsigned)machine->chip_arch,
+                             .nvcc_flags = request->nvcc_flags.items,
+                             .nvcc_flag_count = request->nvcc_flags.count,
+                             .cache = cache};
+    return module_open(request->path, &options, diag);
+}
+
+static bool read_trace(Subject *subject, const TraceOptions *options, Diag *diag)
+{
+    subject->trace = trace_read(subject->request.path, options, diag);
+    if (subject->trace) subject->launch = subject->trace->trace.launch;
+    return subject->trace != NULL;
+}
+
+/* Accel-Sim's traces are left out: they may be too large to read twice. */
+static void identify_trace(Subject *subject)
+{
+    if (!subject->cache || subject->trace->format != TRACE_FORMAT_TEXT) return;
+    Buffer text = {0};
+    Diag unread = {0};
+    subject->has_identity = file_read(subject->request.path, HASHED_TRACE_LIMIT, &text, &unread);
+    digest_add(&subject->identity, text.data, text.size);
+    buffer_free(&text);
+    diag_free(&unread);
+}
+
+static bool open_trace(Subject *subject, Diag *diag)
+{
+    const Request *request = &subject->request;
+    const LaunchFlags *flags = &request->launch;
+    if (flags->arguments.count || request->nvcc_flags.count)
+        diag_warn(diag, "%s is a trace, so arguments and compiler flags do nothing", request->path);
+    TraceOptions options = {flags->kernel, flags->grid, flags->block, flags->has_shared, flags->shared_bytes};
+    if (!read_trace(subject, &options, diag)) return false;
+    if (request->resized_block.x) {
+        if (!launch_resize_block(&subject->launch, request->resized_block, diag)) return false;
+        options.grid = subject->launch.grid;
+        options.block = subject->launch.block;
+        trace_file_free(subject->trace);
+        if (!read_trace(subject, &options, diag)) return false;
+    }
+    subject->original = &subject->trace->program;
+    subject->name = short_kernel_name(subject->original->name, &subject->arena);
+    identify_trace(subject);
+    return true;
+}
+
+static bool choose_kernel(Subject *subject, Diag *diag)
+{
+    const Request *request = &subject->request;
+    const char *text = module_text(subject->module), *wanted = request->launch.kernel;
+    LaunchComments comments = {0};
+    if (text && !launch_comments_read(text, request->path, &subject->arena, &comments, diag)) return false;
+    size_t kernel_count;
+    module_kernels(subject->module, &kernel_count);
+    const Subject *lender = request->lender;
+    if (!wanted && comments.count == 1) wanted = comments.items[0].kernel;
+    if (!wanted && lender && kernel_count > 1) wanted = lender->original->name;
+    subject->kernel = module_choose_kernel(subject->module, wanted, diag);
+    if (!subject->kernel) return false;
+    subject->name = short_kernel_name(subject->kernel->name, &subject->arena);
+    subject->comment = launch_comment_for(&comments, subject->kernel->symbol, subject->kernel->name);
+    if (!subject->comment && lender) subject->comment = lender->comment;
+    return true;
+}
+
+static bool refuse_incomplete_launch(const Subject *subject, const char *missing, Diag *diag)
+{
+    char *line = kernel_launch_template(subject->kernel);
+    diag_record(diag, STATUS_BAD_INPUT, NULL, "%s needs %s. Fill in the capitals, then %s:\n%s",
+                subject->name, missing,
+                module_text(subject->module) ? "put this line in the file or its flags on the command line"
+                                             : "put these flags on the command line",
+                line);
+    free(line);
+    return false;
+}
+
+static bool resize_block(Subject *subject, Diag *diag)
+{
+    uint64_t threads = dim3_count(subject->launch.block);
+    if (!launch_resize_block(&subject->launch, subject->request.resized_block, diag)) return false;
+    if (threads != dim3_count(subject->launch.block))
+        diag_warn(diag,
+                  "assuming that %s does the same work with any block size; if a macro fixes the size, "
+                  "vary both, as in --vary block+define.BLOCK=128,256",
+                  subject->name);
+    return true;
+}
+
+static bool settle_launch(Subject *subject, Diag *diag)
+{
+    Launch *launch = &subject->launch;
+    if (!launch_resolve(&subject->request.launch, subject->comment, launch, &subject->arguments, diag))
+        return false;
+    if (!launch->block.x) launch->block = required_block(subject->kernel);
+    if (!launch->grid.x || !launch->block.x)
+        return refuse_incomplete_launch(subject,
+                                        launch->grid.x    ? "--block"
+                                        : launch->block.x ? "--grid"
+                                                          : "a launch",
+                                        diag);
+    size_t given = subject->arguments.parameters.count, wanted = subject->kernel->parameter_count;
+    if (given < wanted)
+        return refuse_incomplete_launch(
+            subject,
+            arena_format(&subject->arena, "one --arg for each parameter: %zu, not %zu", wanted, given), diag);
+    return !subject->request.resized_block.x || resize_block(subject, diag);
+}
+
+static bool build_default(Subject *subject, Diag *diag)
+{
+    Build *build = &subject->default_build;
+    if (!module_build(subject->module, subject->kernel, (Variant){.kind = VARIANT_DEFAULT},
+                      (unsigned)dim3_count(subject->launch.block), build, diag))
+        return false;
+    if (build->refusal) return diag_fail(diag, "%s does not build: %s", subject->name, build->refusal);
+    subject->original = &subject->default_program;
+    return module_program(subject->module, build, &subject->default_program, diag);
+}
+
+static void identify_execution(Subject *subject)
+{
+    Digest *identity = &subject->identity;
+    const Arguments *arguments = &subject->arguments;
+    const Buffer *cubin = &subject->default_build.cubin; /* it has the variables' initial values too */
+    subject->has_identity = subject->cache != NULL;
+    if (!subject->has_identity) return;
+    if (cubin->size)
+        digest_add(identity, cubin->data, cubin->size);
+    else
+        digest_add_text(identity, module_text(subject->module));
+    digest_add_text(identity, subject->kernel->symbol);
+    for (size_t i = 0; i < arguments->parameters.count; i++)
+        digest_add_text(identity, arguments->parameters.items[i].text);
+    for (size_t i = 0; i < arguments->variables.count; i++)
+        digest_add_text(identity, arguments->variables.items[i].text);
+    for (size_t i = 0; i < arguments->buffers.count; i++)
+        digest_add_number(identity, arguments->buffers.items[i].fill.seed);
+    for (size_t i = 0; i < arguments->files.count; i++)
+        digest_add(identity, arguments->files.items[i].start, arguments->files.items[i].size);
+}
+
+static bool open_module(Subject *subject, const Machine *machine, Diag *diag)
+{
+    subject->module = request_open_module(&subject->request, machine, subject->cache, diag);
+    if (!subject->module || !choose_kernel(subject, diag) || !settle_launch(subject, diag) ||
+        !build_default(subject, diag) || !arguments_check(&subject->arguments, subject->original, diag))
+        return false;
+    identify_execution(subject);
+    return true;
+}
+
+static bool choose_allocator(Subject *subject, Diag *diag)
+{
+    bool has_source = subject->module && module_can_vary(subject->module);
+    subject->allocator = subject->request.allocator;
+    if (subject->allocator == ALLOCATOR_BY_INPUT)
+        subject->allocator = has_source ? ALLOCATOR_PTXAS : ALLOCATOR_BUILTIN;
+    return has_source || subject->allocator == ALLOCATOR_BUILTIN ||
+           diag_fail(diag, "ptxas needs CUDA source or PTX, and %s has neither; use --allocator builtin",
+                     subject->request.path);
+}
+
+Subject *subject_open(const Request *request, const Machine *machine, Diag *diag)
+{
+    Subject *subject = xcalloc(1, sizeof *subject);
+    subject->request = *request;
+    subject->cache = request->no_cache ? NULL : cache_open_default();
+    if (request->progress) request->progress("reading", 0, 0);
+    bool is_trace = trace_recognise_file(request->path) != TRACE_FORMAT_NONE;
+    if (!(is_trace ? open_trace(subject, diag) : open_module(subject, machine, diag)) ||
+        !choose_allocator(subject, diag)) {
+        subject_free(subject);
+        return NULL;
+    }
+    digest_add(&subject->identity, &subject->launch, sizeof subject->launch);
+    return subject;
+}
+
+void subject_free(Subject *subject)
+{
+    if (!subject) return;
+    if (subject->trace) trace_file_free(subject->trace);
+    program_free(&subject->default_program);
+    build_free(&subject->default_build);
+    arguments_free(&subject->arguments);
+    if (subject->module) module_close(subject->module);
+    cache_close(subject->cache);
+    arena_free(&subject->arena);
+    free(subject);
+}
