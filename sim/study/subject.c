@@ -85,7 +85,11 @@ static bool open_trace(Subject *subject, Diag *diag)
     const LaunchFlags *flags = &request->launch;
     if (flags->arguments.count || request->nvcc_flags.count)
         diag_warn(diag, "%s is a trace, so arguments and compiler flags do nothing", request->path);
-    TraceOptions options = {flags->kernel, flags->grid, flags->block, flags->has_shared, flags->shared_bytes};
+    TraceOptions options = {.kernel = flags->kernel,
+                            .grid = flags->grid,
+                            .block = flags->block,
+                            .has_dynamic_shared = flags->has_shared,
+                            .dynamic_shared_bytes = flags->shared_bytes};
     if (!read_trace(subject, &options, diag)) return false;
     if (request->resized_block.x) {
         if (!launch_resize_block(&subject->launch, request->resized_block, diag)) return false;

@@ -121,22 +121,3 @@ const char *expr_evaluate(const Expr *expr, const Position *position, uint32_t m
     fault = expr_evaluate(expr->right, position, mask, &right);
     return fault ? fault : combine(expr->op, result, &right, mask);
 }
-
-bool find_stride(const uint64_t values[WARP_SIZE], uint32_t mask, uint64_t *base, int64_t *stride)
-{
-    *base = 0;
-    *stride = 0;
-    if (!mask) return true;
-    int first = __builtin_ctz(mask);
-    uint32_t others = mask & (mask - 1);
-    if (others) {
-        int second = __builtin_ctz(others);
-        *stride = (int64_t)(values[second] - values[first]) / (second - first);
-    }
-    *base = values[first] - first * (uint64_t)*stride;
-    for (; others; others &= others - 1) {
-        unsigned lane = __builtin_ctz(others);
-        if (values[lane] != *base + lane * (uint64_t)*stride) return false;
-    }
-    return true;
-}

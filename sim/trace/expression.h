@@ -2,7 +2,7 @@
  * at once. Arithmetic wraps at 64 bits, and division rounds down. */
 #pragma once
 
-#include "isa/program.h"
+#include "trace/lanes.h"
 
 enum { MAX_NESTING = 32 };
 
@@ -69,16 +69,8 @@ static inline int64_t lane_value(const Lanes *lanes, unsigned lane)
     return (int64_t)(lanes->listed ? lanes->values[lane] : lanes->base + lane * lanes->stride);
 }
 
-static inline bool has_lane(uint32_t mask, unsigned lane)
-{
-    return mask >> lane & 1;
-}
-
 /* Applies a binary operator. False for a division by zero. */
 bool expr_apply(ExprOp op, int64_t left, int64_t right, int64_t *result);
 
 /* NULL, or what went wrong in one of the lanes of `mask`. */
 const char *expr_evaluate(const Expr *expr, const Position *position, uint32_t mask, Lanes *result);
-
-/* Whether the lanes of `mask` hold base + lane * stride; with fewer than two of them the stride is 0. */
-bool find_stride(const uint64_t values[WARP_SIZE], uint32_t mask, uint64_t *base, int64_t *stride);

@@ -4,7 +4,7 @@
 
 #include "trace/reader.h"
 
-enum { MAX_BLOCK_THREADS = 1024, MAX_GRID_ROWS = 65535, MAX_SMALL_SIZE = 1 << 24, BUFFER_SPACING = 2 << 20 };
+enum { MAX_SMALL_SIZE = 1 << 24, BUFFER_SPACING = 2 << 20 };
 #define MAX_BUFFER_BYTES ((int64_t)1 << 44)
 #define FIRST_BUFFER_ADDRESS ((uint64_t)1 << 40)
 

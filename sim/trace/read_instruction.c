@@ -211,10 +211,7 @@ static bool check_patterns(const Typing *typing, const Inst *inst)
             return scan_fail(&reader->scan, pattern->at, "%s cannot reach %s memory here", info->name,
                              trace_space_name(pattern->space));
         pattern->bytes = inst_access_bytes(inst);
-        if (info->flags & OPF_CROSS_LANE) { /* eight lanes give the rows of each matrix */
-            unsigned rows = inst_has(inst, "4") ? 32 : inst_has(inst, "2") ? 16 : 8;
-            pattern->mask &= ALL_LANES >> (WARP_SIZE - rows);
-        }
+        pattern->mask &= addressing_lanes(inst);
     }
     return true;
 }

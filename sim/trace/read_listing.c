@@ -14,7 +14,6 @@ typedef struct {
     size_t edges;
     uint32_t highest_block; /* that a successor names */
     const char *highest_block_at;
-    uint32_t registers_named;
     uint32_t accesses_named; /* by the present block's instructions */
 } Listing;
 
@@ -116,14 +115,6 @@ static bool read_note(Reader *reader, Inst *inst)
     return true;
 }
 
-static void count_registers(Listing *listing, const Inst *inst)
-{
-    RegisterUse uses[MAX_REGISTER_USES];
-    for (unsigned i = inst_register_uses(inst, uses); i--;)
-        if (uses[i].file == FILE_GENERAL)
-            listing->registers_named = MAX(listing->registers_named, uses[i].first + uses[i].count);
-}
-
 /* instruction := number sass [ ";" { note } ] */
 static bool read_instruction(Listing *listing)
 {
@@ -151,7 +142,6 @@ static bool read_instruction(Listing *listing)
         listing->accesses_named = MAX(listing->accesses_named, inst.access + accesses);
     }
     reader->program->has_control_fields |= parser.saw_control && reader->program->has_physical_registers;
-    count_registers(listing, &inst);
     block->count++;
     VEC_PUSH(&reader->insts, inst);
     return true;
@@ -198,12 +188,13 @@ static bool settle_registers(const Listing *listing, const char *at)
     Program *program = listing->reader->program;
     uint32_t *registers = &program->resources.registers;
     if (!program->has_physical_registers) return true;
-    if (!*registers) *registers = MIN(listing->registers_named + RESERVED_REGISTERS, UINT8_MAX);
-    return *registers >= listing->registers_named ||
+    uint32_t named = general_registers_named(listing->reader->insts.items, listing->reader->insts.count);
+    if (!*registers) *registers = MIN(named + RESERVED_REGISTERS, UINT8_MAX);
+    return *registers >= named ||
            scan_fail(&listing->reader->scan, at,
                      "the code names %" PRIu32 " registers, but 'registers' says %" PRIu32
                      "; to try a lower count, use --caps",
-                     listing->registers_named, *registers);
+                     named, *registers);
 }
 
 /* listing := "code" [ "virtual" ] "{" { file | naming | block | instruction } "}" */

@@ -8,9 +8,7 @@
 #include "trace/text_trace.h"
 
 enum {
-    MAX_TRACE_INSTS = 2000000,
     MAX_BUFFERS = 4096,
-    BARRIER_COUNT = 16,
     BRANCH_PREDICATE = 6, /* of the branches that a typed trace is given */
 };
 

@@ -172,7 +172,7 @@ static BlockStream *open_block(const PathSource *paths, uint64_t block, uint32_t
         warp->accesses = xcalloc(script->most_accesses, sizeof(Access));
         warp->addresses = xrealloc(NULL, script->most_accesses, sizeof(Lanes));
         VEC_PUSH(&warp->frames,
-                 (Frame){.next = script->root, .mask = script_warp_mask(script, i), .weight = 1});
+                 (Frame){.next = script->root, .mask = launch_warp_mask(&script->launch, i), .weight = 1});
     }
     return &stream->stream;
 }

@@ -4,6 +4,9 @@
 #include "base/buffer.h"
 #include "trace/trace.h"
 
+/* Limits that the readers share. */
+enum { MAX_TRACE_INSTS = 2000000, MAX_BLOCK_THREADS = 1024, MAX_GRID_ROWS = 65535, BARRIER_COUNT = 16 };
+
 typedef enum {
     TRACE_FORMAT_NONE,
     TRACE_FORMAT_TEXT,
@@ -24,10 +27,14 @@ typedef struct {
     Dim3 grid, block;   /* replace the file's own unless x is 0 */
     bool has_dynamic_shared;
     uint32_t dynamic_shared_bytes;
+    size_t memory_budget; /* for the paths of an Accel-Sim trace; 0 is the default */
 } TraceOptions;
 
 /* For the readers: fails if the options ask for another grid or block than was recorded. */
 bool check_recorded_launch(const Launch *recorded, const TraceOptions *options, const char *name, Diag *diag);
+
+/* For the readers: one more than the highest general register that the instructions name. */
+uint32_t general_registers_named(const Inst *insts, size_t count);
 
 /* Owns everything that `trace` points to. A typed trace has neither physical registers nor control fields, an
  * Accel-Sim trace has only the registers, and an exported one has what its original had. */

@@ -11,12 +11,6 @@ enum {
     MAX_STREAMED_STEPS = 1 << 28,
 };
 
-uint32_t script_warp_mask(const Script *script, unsigned warp)
-{
-    uint64_t threads = dim3_count(script->launch.block) - (uint64_t)warp * WARP_SIZE;
-    return threads < WARP_SIZE ? (1U << threads) - 1 : ALL_LANES;
-}
-
 static bool evaluate_control(const Script *script, const Node *node, const Position *position, uint32_t mask,
                              Lanes *lanes, Diag *diag)
 {
@@ -169,7 +163,7 @@ static bool walk_warp(Walk *walk, unsigned warp)
 {
     walk->position.warp = warp;
     walk->barriers = (Times){0};
-    return walk_nodes(walk, walk->script->root, script_warp_mask(walk->script, warp), (Times){1, 1});
+    return walk_nodes(walk, walk->script->root, launch_warp_mask(&walk->script->launch, warp), (Times){1, 1});
 }
 
 bool script_count(const PathSource *paths, uint64_t block, double *visits, Diag *diag)

@@ -15,8 +15,6 @@ typedef struct {
     bool scattered; /* the kept ones are spread over the run */
 } Run;
 
-/* The lanes that a warp starts with. */
-uint32_t script_warp_mask(const Script *script, unsigned warp);
 /* Those of the lanes in `mask` that take the choice's body. */
 bool choice_taken(const Script *script, const Node *choice, const Position *position, uint32_t mask,
                   uint32_t *taken, Diag *diag);
