@@ -5,8 +5,8 @@
 #include "engine/l2_contents.h"
 #include "engine/tally.h"
 
-/* This SM's share of something that the chip shares. Its peers are out of step with it, so it may run ahead
- * of that share for a while, and waits longer the busier all of them are. */
+/* This SM's share of something that the chip shares. Its peers are out of step with it, so it may run ahead of
+ * that share for a while, and waits longer the busier all of them are. */
 typedef struct {
     double free_at;
     double load, load_at; /* recent utilisation, and when it was worked out */
@@ -18,11 +18,11 @@ typedef struct {
     L2Contents contents;
     double fill_free_at, store_free_at; /* the SM's own links */
     SharedLink l2_read, l2_write, dram;
-    /* This SM's cycles for one sector, or for one request. */
-    double fill_cost, store_cost, l2_read_cost, l2_write_cost, l2_request_cost, l2_atomic_cost;
-    double dram_read_cost, dram_write_cost, dram_scatter_cost;
-    Map atomics_by_sector;    /* operations, as the bits of a double */
-    double contended_atomics; /* the most operations that the chip makes on one sector */
+    double cycles_per_billionth; /* for every peer to do one thing, where the chip does a billion a second */
+    double dram_write_share;     /* of its recent traffic */
+    uint64_t random;
+    Map atomics_by_chunk;     /* sector updates, in sixteenths */
+    double contended_atomics; /* the most sector updates that the chip makes on one chunk */
 } ChipMemory;
 
 typedef struct {
@@ -32,16 +32,14 @@ typedef struct {
     double weight;
 } LineRequest;
 
-void chip_memory_init(ChipMemory *chip, const Machine *machine, double clock_mhz, const Sharing *sharing,
-                      double peers, double local_bytes, Tally *tally);
+void chip_memory_init(ChipMemory *chip, const Machine *machine, double clock_mhz, const ChipLoad *load, Tally *tally);
 void chip_memory_free(ChipMemory *chip);
 
-/* Each delays `*now` for as long as the SM's way out is full. A read and an atomic give the time of the
- * reply. */
-double chip_read(ChipMemory *chip, const LineRequest *request, double *now);
+/* A read and an atomic give the time of the reply. A write and an atomic delay `*now` for as long as the SM's way
+ * out is full. `turns` is the number of lanes that want each address. */
+double chip_read(ChipMemory *chip, const LineRequest *request, double now);
 void chip_write(ChipMemory *chip, const LineRequest *request, double *now);
-/* `turns` is the most lanes that want one address. */
-double chip_atomic(ChipMemory *chip, const LineRequest *request, unsigned turns, double *now);
+double chip_atomic(ChipMemory *chip, const LineRequest *request, double turns, double *now);
 
-/* When the last store has reached L2. */
+/* When the last request has been served. */
 double chip_drained_at(const ChipMemory *chip);

@@ -127,6 +127,27 @@ unsigned shared_passes(const Access *access, unsigned bytes, unsigned banks, Lan
     return passes;
 }
 
+unsigned l1_passes(const Touch *touches, unsigned count, unsigned bytes)
+{
+    /* Counts the lines that want each bank, with one mask for each bit of the 32 counts. */
+    uint32_t count_bits[8] = {0};
+    unsigned top = 0, deepest = 0;
+    for (unsigned i = 0; i < count; i++) {
+        unsigned bit = 0;
+        for (uint32_t carry = touches[i].words; carry; bit++) {
+            count_bits[bit] ^= carry;
+            carry &= ~count_bits[bit];
+        }
+        top = MAX(top, bit);
+    }
+    for (uint32_t leaders = UINT32_MAX; top-- > 0;) {
+        if (!(leaders & count_bits[top])) continue;
+        leaders &= count_bits[top];
+        deepest |= 1U << top;
+    }
+    return count ? MAX(deepest, words_per_lane(bytes)) : 1;
+}
+
 unsigned distinct_addresses(const Access *access)
 {
     if (!access->lanes && access->stride == 0) return access->mask != 0;

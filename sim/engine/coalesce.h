@@ -25,6 +25,8 @@ typedef enum {
 } LaneRule;
 
 unsigned shared_passes(const Access *access, unsigned bytes, unsigned banks, LaneRule rule);
+/* L1 has the same banks, and merges no wide slots. At least 1. */
+unsigned l1_passes(const Touch *touches, unsigned count, unsigned bytes);
 unsigned distinct_addresses(const Access *access);
 
 /* Sector masks have a bit at the lowest word of each sector. */

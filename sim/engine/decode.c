@@ -24,7 +24,8 @@ static double tensor_work(const Inst *inst)
 {
     enum { A_REGISTERS = 4 };
     if (inst->operand_count <= inst->dst_count) return 1;
-    return (double)inst->operands[inst->dst_count].width / A_REGISTERS;
+    /* Moving the sums in and out takes two thirds of the time of the full product, however little is multiplied. */
+    return MAX((double)inst->operands[inst->dst_count].width / A_REGISTERS, 2.0 / 3);
 }
 
 static bool has_wide_operand(const Inst *inst)
@@ -50,7 +51,7 @@ static void price_arithmetic(TimedInst *timed, const Inst *inst, const Machine *
         break;
     case CLASS_FP64: price(timed, PIPE_FP64, UNIT_FP64, m->interval_fp64, m->latency_fp64); break;
     case CLASS_TENSOR:
-        price(timed, PIPE_TENSOR, UNIT_TENSOR, m->interval_tensor * tensor_work(inst), m->latency_tensor);
+        price(timed, PIPE_TENSOR, UNIT_TENSOR, m->interval_tensor * tensor_work(inst), m->latency_tensor * tensor_work(inst));
         break;
     case CLASS_UNIFORM:
         price(timed, PIPE_UNIFORM, UNIT_UNIFORM, m->interval_uniform, m->latency_uniform);
@@ -165,20 +166,27 @@ static TimedInst decode(const Inst *inst, const Machine *machine)
 
 typedef uint32_t ReuseCache[REUSE_SLOTS][MAX_BANKS];
 
+static void add_read(BankReads *reads, unsigned bank)
+{
+    reads->total++;
+    if (++reads->of[bank] > reads->most) reads->most = reads->of[bank];
+}
+
 /* Each operand slot remembers one register per bank, until the next read through that slot and bank. */
 static void count_bank_reads(TimedInst *timed, const Inst *inst, const Machine *machine, ReuseCache cache)
 {
     unsigned banks = (unsigned)machine->registers_banks, slot = 0;
+    uint32_t previous = REG_NONE; /* a register that two neighbouring slots name is read once */
     for (unsigned i = inst->dst_count; i < inst->operand_count && slot < REUSE_SLOTS; i++) {
         const Operand *source = &inst->operands[i];
         if (source->kind == OPERAND_PRED || source->kind == OPERAND_UPRED) continue;
         bool keep = source->flags & OPERAND_REUSE && machine->registers_reuse_cache != 0;
         unsigned width = source->kind == OPERAND_REG && source->reg != REG_NONE ? source->width : 0;
-        for (uint32_t reg = source->reg; reg != source->reg + width; reg++) {
-            unsigned bank = reg % banks;
-            timed->bank_reads[0][bank]++;
-            timed->bank_reads[1][bank] += cache[slot][bank] != source->reg;
+        for (uint32_t reg = source->reg; reg != source->reg + width && source->reg != previous; reg++) {
+            add_read(&timed->bank_reads[0], reg % banks);
+            if (cache[slot][reg % banks] != source->reg) add_read(&timed->bank_reads[1], reg % banks);
         }
+        previous = width ? source->reg : REG_NONE;
         for (uint32_t reg = source->reg; reg != source->reg + width; reg++)
             cache[slot][reg % banks] = keep ? source->reg : REG_NONE;
         slot++;

@@ -45,14 +45,19 @@ enum {
 
 enum { MAX_BANKS = 8, BLOCK_BARRIERS = 16 };
 
+/* Operands read from the register banks. */
+typedef struct {
+    uint8_t of[MAX_BANKS];
+    uint8_t most, total;
+} BankReads;
+
 typedef struct {
     float interval, latency;
     float unit_share; /* of its unit that it holds meanwhile */
     uint32_t access;
     uint8_t action, pipe, unit; /* Action, Pipe, Unit; UNIT_COUNT for none */
     uint8_t stall, wait_mask, write_barrier, read_barrier;
-    /* Operands read from each bank: [1] straight after the same warp, when the reuse cache serves some. */
-    uint8_t bank_reads[2][MAX_BANKS];
+    BankReads bank_reads[2]; /* [1] straight after the same warp, when the reuse cache serves some */
     uint8_t memory_flags, space, bytes;
     uint8_t source_registers, result_registers;
     uint8_t barrier;   /* the block barrier, or the scoreboard whose count is awaited */

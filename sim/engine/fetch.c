@@ -1,25 +1,40 @@
 #include "engine/fetch.h"
 
-void fetch_init(Fetch *fetch, const Machine *machine, uint32_t inst_count)
+enum { WAYS = 8, PREFETCHED_LINES = 4 };
+
+void fetch_init(FetchLevel *level, double bytes, double line_cycles, uint32_t inst_count)
 {
-    uint32_t lines = (uint32_t)(machine->icache_bytes / LINE_BYTES);
-    *fetch = (Fetch){.too_small = DIVIDE_UP(inst_count, INSTS_PER_LINE) > lines,
-                     .miss_cycles = machine->icache_miss_cycles};
-    if (fetch->too_small) line_cache_init(&fetch->cache, lines);
+    *level = (FetchLevel){.too_small = (double)inst_count * INST_BYTES > bytes, .line_cycles = line_cycles};
+    if (level->too_small) line_cache_init(&level->cache, bytes / LINE_BYTES, WAYS);
 }
 
-void fetch_free(Fetch *fetch)
+void fetch_free(FetchLevel *level)
 {
-    line_cache_free(&fetch->cache);
+    line_cache_free(&level->cache);
 }
 
-Cycle fetch_line(Fetch *fetch, uint32_t inst, Cycle now)
+/* Sets `*missed` when the level has to fetch the line. A prefetcher starts on it early, if it is idle. */
+static CacheLine *look_up(FetchLevel *level, uint64_t line, Cycle now, bool *missed)
 {
-    CacheLine *entry = line_cache_find(&fetch->cache, inst / INSTS_PER_LINE);
+    uint32_t set = line_cache_set(&level->cache, line);
+    CacheLine *entry = line_cache_find(&level->cache, set, line);
+    *missed = !entry;
     if (!entry) {
-        entry = line_cache_replace(&fetch->cache, inst / INSTS_PER_LINE);
-        entry->ready = fetch->free_at = MAX(fetch->free_at, (double)now) + fetch->miss_cycles;
+        entry = line_cache_replace(&level->cache, set, line);
+        level->free_at = MAX(level->free_at, (double)now - PREFETCHED_LINES * level->line_cycles) + level->line_cycles;
+        entry->ready = level->free_at;
     }
-    line_cache_make_newest(&fetch->cache, entry);
+    line_cache_make_newest(&level->cache, entry);
+    return entry;
+}
+
+Cycle fetch_line(FetchLevel *near, FetchLevel *far, uint32_t inst, Cycle now)
+{
+    bool missed;
+    CacheLine *entry = look_up(near, inst / INSTS_PER_LINE, now, &missed);
+    if (missed && far->too_small) {
+        double supplied = look_up(far, inst / INSTS_PER_LINE, now, &missed)->ready;
+        entry->ready = MAX(entry->ready, supplied);
+    }
     return (Cycle)entry->ready;
 }

@@ -1,4 +1,5 @@
-/* The SM's instruction cache. It starts warm, so it matters only to code that does not fit. */
+/* The instruction caches: one in each sub-core, and one behind them for the SM. They start warm, so they matter
+ * only to code that does not fit. */
 #pragma once
 
 #include "engine/line_cache.h"
@@ -9,10 +10,10 @@ enum { INSTS_PER_LINE = LINE_BYTES / INST_BYTES };
 typedef struct {
     bool too_small;
     LineCache cache;
-    double miss_cycles, free_at;
-} Fetch;
+    double line_cycles, free_at;
+} FetchLevel;
 
-void fetch_init(Fetch *fetch, const Machine *machine, uint32_t inst_count);
-void fetch_free(Fetch *fetch);
-/* When the line with that instruction is there. Only for a cache that is too small. */
-Cycle fetch_line(Fetch *fetch, uint32_t inst, Cycle now);
+void fetch_init(FetchLevel *level, double bytes, double line_cycles, uint32_t inst_count);
+void fetch_free(FetchLevel *level);
+/* When the line with that instruction is in `near`. */
+Cycle fetch_line(FetchLevel *near, FetchLevel *far, uint32_t inst, Cycle now);

@@ -37,9 +37,9 @@ static inline void ready_next(Sm *sm, Warp *warp, Wait wait)
             warp->releases[board][(warp->release_count[board] - 1 - outstanding) % RELEASE_HISTORY];
         wait = later(wait, (Wait){release, warp->scoreboards[board].why});
     }
-    if (sm->fetch.too_small && ((inst - sm->code) % INSTS_PER_LINE == 0 || warp->fixed.why == STALL_BRANCH))
+    if (warp->core->fetch.too_small && ((inst - sm->code) % INSTS_PER_LINE == 0 || warp->fixed.why == STALL_BRANCH))
         wait = later(
-            wait, (Wait){fetch_line(&sm->fetch, (uint32_t)(inst - sm->code), warp->issued_at), STALL_FETCH});
+            wait, (Wait){fetch_line(&warp->core->fetch, &sm->fetch, (uint32_t)(inst - sm->code), warp->issued_at), STALL_FETCH});
     warp->variable = wait;
     subcore_update_warp(warp->core, warp);
 }
@@ -101,7 +101,7 @@ static inline void use_pipe(Sm *sm, Warp *warp, double interval, double queued, 
     if (inst->unit != UNIT_COUNT)
         sm->tally->busy_cycles[inst->unit] += warp->visit.weight * interval * inst->unit_share;
     if (inst->write_barrier == NO_SCOREBOARD && inst->read_barrier == NO_SCOREBOARD) return;
-    double done = start + interval - inst->interval + inst->latency;
+    double done = start + MAX(interval - inst->interval, 0) + inst->latency;
     hold_for_result(warp, MIN(start + sm->machine->lsu_read_latency, done), done, STALL_SHORT_LATENCY);
 }
 
@@ -147,17 +147,20 @@ static void use_constant_cache(Sm *sm, Warp *warp, Cycle now)
     const TimedInst *inst = warp->inst;
     unsigned addresses =
         inst->access < ACCESS_FRAME_SLOT ? distinct_addresses(&warp->visit.accesses[inst->access]) : 1;
-    use_pipe(sm, warp, inst->interval * (double)MAX(addresses, 1U), PIPE_QUEUE_DEPTH * inst->interval, now);
+    bool indexed = inst->source_registers > 0;
+    use_pipe(sm, warp, indexed ? inst->interval * (double)MAX(addresses, 1U) : 1, PIPE_QUEUE_DEPTH * inst->interval, now);
 }
 
 /* Gives the barrier that the warp must wait at, if any. It arrives behind its own memory instructions. */
-static Barrier *arrive(Warp *warp, Cycle now)
+static Barrier *arrive(Sm *sm, Warp *warp, Cycle now)
 {
     if (warp->visit.last_skipped) return NULL;
     Barrier *barrier = &warp->block->barriers[warp->inst->barrier];
     barrier->arrived++;
     barrier->expected = warp->inst->threshold;
-    barrier->last_arrival = MAX(barrier->last_arrival, MAX(now, warp->memory_started));
+    Cycle taken = MAX(now, sm->barrier_free_at);
+    sm->barrier_free_at = taken + round_up(sm->machine->interval_barrier);
+    barrier->last_arrival = MAX(barrier->last_arrival, MAX(taken, warp->memory_started));
     return warp->inst->action == ACTION_SYNCHRONISE ? barrier : NULL;
 }
 
@@ -197,7 +200,7 @@ static WarpState leave_block(Sm *sm, Warp *warp, Cycle now)
 {
     const TimedInst *inst = warp->inst;
     bool arrives = inst->action == ACTION_ARRIVE || inst->action == ACTION_SYNCHRONISE;
-    Barrier *barrier = arrives ? arrive(warp, now) : NULL;
+    Barrier *barrier = arrives ? arrive(sm, warp, now) : NULL;
     WarpState state = enter_next_block(sm, warp, now);
     if (state != WARP_RUNS) {
         /* It leaves the count of live warps instead. */

@@ -1,93 +1,71 @@
 #include "engine/l2_contents.h"
 
-#include <math.h>
+#include <gsl/gsl_cdf.h>
 
 #include "base/random.h"
 #include "engine/coalesce.h"
 
-enum { MOST_TABLE_BITS = 20 };
+#define ALL_SECTORS sectors_touched(UINT32_MAX)
 
-typedef struct L2Line {
-    uint64_t line_plus_one;
-    double evicted_at, cleaned_at; /* on the clocks `allocated` and `dirtied` */
-    uint32_t present, dirty;
-} L2Line;
+enum { LARGEST_SHARE_LINES = 1 << 20 };
 
-/* Lifetimes follow a log-logistic law: half the lines outlive `capacity`, and `sharpness` says how alike they
- * are. Perfect LRU would be infinitely sharp; hashed sets, two partitions and adaptive replacement blur it.
- */
-static double survival(double distance, double capacity, double sharpness)
+/* The chance that a line has left its set after `bytes` of other lines, when `ways` ways hold `capacity`. */
+static double chance_evicted(double bytes, double capacity, double ways)
 {
-    return 1 / (1 + pow(distance / capacity, sharpness));
+    /* Buffers are long runs, which a hash spreads over the sets more evenly than chance would. */
+    const double evenness = 2;
+    return bytes > 8 * capacity ? 1 : gsl_cdf_gamma_P(bytes / capacity * ways * evenness, ways * evenness, 1);
 }
 
-static double draw_lifetime(L2Contents *l2, double capacity, double sharpness)
-{
-    float chance = (float)random_fraction(&l2->random);
-    return capacity * powf(chance / (1.0000001F - chance), (float)(1 / sharpness));
-}
-
-/* The share of `bytes` that stays when they are used in a random order. */
-static double random_residence(double bytes, double capacity, double sharpness)
-{
-    return pow(1 + pow(bytes / capacity, sharpness), -1 / sharpness);
-}
-
-static BufferOdds odds_of(const L2Contents *l2, const Sharing *sharing, const Footprint *buffer,
-                          double local_bytes)
+static double chance_missing(const Footprint *buffer, double between_sweeps, double competing, double capacity, double ways)
 {
     /* The first of a wave's sharers finds the line only if it has lasted since an earlier wave or launch. */
-    double between_waves = MIN(buffer->wave_sharers / buffer->grid_sharers, 1);
-    double distance = MAX(sharing->grid_bytes * between_waves, buffer->grid_bytes) + local_bytes;
-    double dirty_distance = MAX(sharing->written_bytes * between_waves, buffer->grid_bytes) + local_bytes;
-    BufferOdds odds = {
-        .first_line = buffer->first_line,
-        .absent = (1 - survival(distance, l2->capacity, l2->sharpness)) / buffer->wave_sharers,
-        .clean =
-            (1 - survival(dirty_distance, l2->dirty_capacity, l2->dirty_sharpness)) / buffer->wave_sharers,
-        .sharing_sms = MIN(buffer->grid_sharers, l2->peers),
-    };
-    if (buffer->irregular && buffer->grid_sharers > 1) {
-        double competing = sharing->irregular_wave_bytes + local_bytes;
-        odds.absent = MAX(odds.absent, 1 - random_residence(competing, l2->capacity, l2->sharpness));
-        odds.clean =
-            MAX(odds.clean, 1 - random_residence(competing, l2->dirty_capacity, l2->dirty_sharpness));
-    }
-    odds.absent_again = buffer->wave_sharers > 2 ? odds.absent : 1;
-    return odds;
+    double chance = chance_evicted(between_sweeps, capacity, ways) / buffer->wave_sharers;
+    bool random_order = buffer->irregular && buffer->grid_sharers > 1;
+    return random_order ? MAX(chance, 1 - capacity / competing) : chance;
 }
 
-void l2_contents_init(L2Contents *l2, const Machine *machine, const Sharing *sharing, double peers,
-                      double local_bytes)
+static BufferOdds odds_of(const Machine *machine, const ChipLoad *load, const Footprint *buffer)
 {
-    *l2 = (L2Contents){
-        .peers = peers,
-        .capacity = machine->l2_bytes * machine->l2_usable,
-        .dirty_capacity = machine->l2_bytes * machine->l2_dirty,
-        .sharpness = machine->l2_sharpness,
-        .dirty_sharpness = machine->l2_dirty_sharpness,
+    const Sharing *sharing = load->sharing;
+    double local_bytes = load->peers * load->warp_slots * WARP_SIZE * load->frame_bytes;
+    double sweep = MIN(buffer->wave_sharers / buffer->grid_sharers, 1); /* the share of a launch between two */
+    double read_distance = MAX(sharing->grid_bytes * sweep, buffer->grid_bytes) + local_bytes;
+    double write_distance = MAX(sharing->written_bytes * sweep, buffer->grid_bytes) + local_bytes;
+    double competing = sharing->irregular_wave_bytes + local_bytes;
+    /* Data that moves between SMs is also copied to the partition of the SM that reads it. */
+    double copies = buffer->irregular && buffer->grid_sharers > 1 ? machine->l2_partitions : (3 + machine->l2_partitions) / 4;
+    double dirty_ways = MIN(machine->l2_dirty_ways, machine->l2_ways);
+    return (BufferOdds){
+        .first_line = buffer->first_line,
+        .absent = chance_missing(buffer, read_distance, competing, machine->l2_bytes / copies, machine->l2_ways),
+        .clean = chance_missing(buffer, write_distance, competing, machine->l2_bytes * dirty_ways / machine->l2_ways, dirty_ways),
+        .owned = copies / MIN(buffer->wave_sharers, load->peers),
+        .sharing_sms = MIN(buffer->grid_sharers, load->peers),
     };
-    unsigned bits = 10;
-    while (bits < MOST_TABLE_BITS && 1 << bits < 16 * machine->l2_bytes / LINE_BYTES / peers) bits++;
-    l2->lines = xcalloc((size_t)1 << bits, sizeof *l2->lines);
-    l2->hash_shift = 64 - bits;
+}
 
-    /* Memory that no sampled block touched is taken to be this SM's own, and cold. */
-    VEC_PUSH(&l2->buffers, (BufferOdds){.absent = 1, .absent_again = 1, .clean = 1, .sharing_sms = 1});
-    for (size_t i = 0; i < sharing->buffers.count; i++)
-        VEC_PUSH(&l2->buffers, odds_of(l2, sharing, &sharing->buffers.items[i], local_bytes));
-    VEC_PUSH(&l2->buffers, (BufferOdds){
-                               .first_line = FIRST_LOCAL_LINE,
-                               .absent = 1 - survival(local_bytes, l2->capacity, l2->sharpness),
-                               .absent_again = 1,
-                               .clean = 1 - survival(local_bytes, l2->dirty_capacity, l2->dirty_sharpness),
-                               .sharing_sms = 1,
-                           });
+void l2_contents_init(L2Contents *l2, const Machine *machine, const ChipLoad *load)
+{
+    *l2 = (L2Contents){.dirty_ways = (unsigned)machine->l2_dirty_ways};
+    double lines = MIN(machine->l2_bytes / LINE_BYTES / load->peers, LARGEST_SHARE_LINES);
+    line_cache_init(&l2->share, lines, (unsigned)machine->l2_ways);
+
+    /* Frames, and memory that no sampled block touched, are this SM's own. */
+    BufferOdds own = {.absent = 1, .clean = 1, .owned = 1, .sharing_sms = 1};
+    VEC_PUSH(&l2->buffers, own);
+    for (size_t i = 0; i < load->sharing->buffers.count; i++)
+        VEC_PUSH(&l2->buffers, odds_of(machine, load, &load->sharing->buffers.items[i]));
+    own.first_line = first_local_line(0);
+    VEC_PUSH(&l2->buffers, own);
+
+    for (uint32_t word = (uint32_t)MIN(DIVIDE_UP((uint64_t)load->frame_bytes, WORD_BYTES), lines / load->warp_slots + 1); word-- > 0;)
+        for (unsigned slot = 0; slot < load->warp_slots; slot++) l2_contents_access(l2, first_local_line(slot) + word, 0, ALL_SECTORS);
 }
 
 void l2_contents_free(L2Contents *l2)
 {
-    free(l2->lines);
+    line_cache_free(&l2->share);
     VEC_FREE(&l2->buffers);
 }
 
@@ -103,28 +81,42 @@ static bool happens(L2Contents *l2, double chance)
     return chance >= 1 || random_fraction(&l2->random) < chance;
 }
 
+/* Before one more line of the set gets dirty, writes back the oldest dirty one if there are too many. */
+static void limit_dirty_lines(L2Contents *l2, uint32_t set)
+{
+    CacheLine *oldest = NULL;
+    unsigned dirty = 0;
+    for (CacheLine *entry = l2->share.lines + set, *end = entry + l2->share.ways; entry < end; entry++) {
+        if (!entry->dirty) continue;
+        dirty++;
+        if (!oldest || entry->used < oldest->used) oldest = entry;
+    }
+    if (oldest && dirty >= l2->dirty_ways) oldest->dirty = 0;
+}
+
+/* DRAM is read two sectors at a time. */
+static uint32_t with_partners(uint32_t sectors)
+{
+    return sectors | (sectors & 0x00010001U) << 8 | (sectors & 0x01000100U) >> 8;
+}
+
 L2Outcome l2_contents_access(L2Contents *l2, uint64_t line, uint32_t needed, uint32_t written)
 {
-    const uint32_t all_sectors = sectors_touched(UINT32_MAX);
-    const BufferOdds *buffer = l2_buffer_of(l2, line);
-    L2Line *entry = &l2->lines[line * 0x9e3779b97f4a7c15U >> l2->hash_shift];
-    if (entry->line_plus_one != line + 1) {
-        *entry =
-            (L2Line){.line_plus_one = line + 1, .present = happens(l2, buffer->absent) ? 0 : all_sectors};
-        if (written && !happens(l2, buffer->clean)) entry->dirty = entry->present;
-    } else {
-        if (l2->allocated > entry->evicted_at && happens(l2, buffer->absent_again))
-            entry->present = entry->dirty = 0;
-        if (l2->dirtied > entry->cleaned_at && happens(l2, buffer->absent_again < 1 ? buffer->clean : 1))
-            entry->dirty = 0;
+    uint32_t set = line_cache_set(&l2->share, line);
+    CacheLine elsewhere = {0}, *entry = line_cache_find(&l2->share, set, line);
+    if (!entry) {
+        const BufferOdds *buffer = l2_buffer_of(l2, line);
+        entry = happens(l2, buffer->owned) ? line_cache_replace(&l2->share, set, line) : &elsewhere;
+        entry->words = happens(l2, buffer->absent) ? 0 : ALL_SECTORS;
     }
-
-    L2Outcome outcome = {needed & ~entry->present, written & ~entry->dirty};
-    l2->allocated += l2->peers * SECTOR_BYTES * sector_count((needed | written) & ~entry->present);
-    l2->dirtied += l2->peers * SECTOR_BYTES * sector_count(outcome.dirtied);
-    entry->present |= needed | written;
+    if (written && !entry->dirty) {
+        if (entry != &elsewhere) limit_dirty_lines(l2, set);
+        if (!happens(l2, l2_buffer_of(l2, line)->clean)) entry->dirty = ALL_SECTORS;
+    }
+    uint32_t missing = needed & ~entry->words;
+    L2Outcome outcome = {written ? missing : with_partners(missing) & ~entry->words, written & ~entry->dirty};
+    entry->words |= outcome.fetched | written;
     entry->dirty |= written;
-    entry->evicted_at = l2->allocated + draw_lifetime(l2, l2->capacity, l2->sharpness);
-    if (written) entry->cleaned_at = l2->dirtied + draw_lifetime(l2, l2->dirty_capacity, l2->dirty_sharpness);
+    line_cache_make_newest(&l2->share, entry);
     return outcome;
 }

@@ -1,30 +1,30 @@
-/* What the chip's L2 holds, as far as one SM's requests can tell. Every SM is taken to behave like this one,
- * so each of its allocations ages the cache as if all had made one. A line survives with a chance that falls
- * with the bytes allocated since its last use, and stays dirty with one that falls with the bytes dirtied
- * since. */
+/* What the chip's L2 holds, as far as one SM's requests can tell. Every SM is taken to behave like this one, so
+ * its own lines live in its share of the sets. Whether a global line that it lacks was brought in by another SM,
+ * an earlier wave or the previous launch is a matter of odds, worked out from each buffer's footprint. */
 #pragma once
 
+#include "engine/line_cache.h"
 #include "engine/sharing.h"
 #include "model/machine.h"
 
-/* Local memory's lines lie above every global address. */
-#define FIRST_LOCAL_LINE ((uint64_t)1 << 60)
+/* Local memory's lines lie above every global address. Each warp slot has a stretch for any 32-bit offset. */
+static inline uint64_t first_local_line(unsigned slot)
+{
+    return ((uint64_t)1 << 60) + ((uint64_t)slot << 31);
+}
 
 typedef struct {
     uint64_t first_line;
-    double absent;       /* the chance that a line is missing when this SM first wants it */
-    double absent_again; /* the most that it can be when this SM wants it again */
-    double clean;        /* the chance that this SM's first store to a line dirties it */
+    double absent; /* the chance that a line is in no SM's share */
+    double clean;  /* the chance that a store to it finds it clean */
+    double owned;  /* the chance that it counts against this SM's share */
     double sharing_sms;
 } BufferOdds;
 
 typedef struct {
-    struct L2Line *lines;
-    unsigned hash_shift;
+    LineCache share;
+    unsigned dirty_ways;
     VEC(BufferOdds) buffers;
-    double peers;
-    double capacity, dirty_capacity, sharpness, dirty_sharpness;
-    double allocated, dirtied; /* bytes so far, over the whole chip */
     uint64_t random;
 } L2Contents;
 
@@ -34,9 +34,15 @@ typedef struct {
     uint32_t dirtied; /* to be written to DRAM in the end */
 } L2Outcome;
 
-/* `peers` SMs run at once, with `local_bytes` of frames in all. */
-void l2_contents_init(L2Contents *l2, const Machine *machine, const Sharing *sharing, double peers,
-                      double local_bytes);
+typedef struct {
+    const Sharing *sharing;
+    double peers;        /* SMs at work, this one included */
+    unsigned warp_slots; /* in use on each */
+    uint32_t frame_bytes;
+} ChipLoad;
+
+/* The frames start in L2, as the previous launch left them. */
+void l2_contents_init(L2Contents *l2, const Machine *machine, const ChipLoad *load);
 void l2_contents_free(L2Contents *l2);
 
 /* `needed` sectors must be there first; `written` ones end up there and dirty. */

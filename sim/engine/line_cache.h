@@ -1,27 +1,40 @@
-/* A fully associative cache of lines that evicts the least recently used. */
+/* A set-associative cache of lines that evicts the least recently used of a set. A run of consecutive lines
+ * spreads evenly over the sets, and separate runs overlap at random, as under the hardware's address hashes. */
 #pragma once
 
 #include <stdint.h>
 
 typedef struct {
-    uint64_t line;
+    uint64_t used;  /* on the cache's own clock */
     double ready;   /* when its last fill arrives */
     uint32_t words; /* present, or on their way */
-    uint32_t older, newer, next_in_bucket;
+    uint32_t dirty;
 } CacheLine;
 
 typedef struct {
-    CacheLine *lines; /* entry 0 is the head of the ring of ages, and ends each bucket's chain */
-    uint32_t *buckets;
-    unsigned hash_shift;
+    uint64_t *tags; /* 1 + the line in each way of each set */
+    CacheLine *lines;
+    uint32_t sets, ways;
+    unsigned run_shift;
+    uint64_t clock;
 } LineCache;
 
-void line_cache_init(LineCache *cache, uint32_t capacity);
+void line_cache_init(LineCache *cache, double capacity, unsigned ways);
 void line_cache_free(LineCache *cache);
 
+/* The index in `lines` of the first way of the line's set. */
+uint32_t line_cache_set(const LineCache *cache, uint64_t line);
 /* NULL when absent. Leaves its age alone. */
-CacheLine *line_cache_find(const LineCache *cache, uint64_t line);
-/* Gives the oldest entry to `line`, with no words. Its `ready` is still that of the line that it held. */
-CacheLine *line_cache_replace(LineCache *cache, uint64_t line);
-void line_cache_make_newest(LineCache *cache, CacheLine *entry);
-void line_cache_make_oldest(LineCache *cache, CacheLine *entry);
+CacheLine *line_cache_find(const LineCache *cache, uint32_t set, uint64_t line);
+/* Gives the set's oldest entry to `line`, empty and still the oldest. It keeps its `ready`. */
+CacheLine *line_cache_replace(LineCache *cache, uint32_t set, uint64_t line);
+
+static inline void line_cache_make_newest(LineCache *cache, CacheLine *entry)
+{
+    entry->used = ++cache->clock;
+}
+
+static inline void line_cache_make_oldest(CacheLine *entry)
+{
+    entry->used = 0;
+}

@@ -4,6 +4,14 @@
 
 enum { LEAST_L1_LINES = 8 };
 
+/* What a request did in the pipeline. */
+typedef struct {
+    double passes;  /* through the data banks */
+    double latency; /* of one pass that hits */
+    double arrives; /* when the last line that it missed is there */
+    StallReason why;
+} Service;
+
 void lsu_init(Lsu *lsu, const Machine *machine, uint32_t carveout_bytes, ChipMemory *chip, Tally *tally)
 {
     *lsu = (Lsu){
@@ -15,8 +23,8 @@ void lsu_init(Lsu *lsu, const Machine *machine, uint32_t carveout_bytes, ChipMem
         .banks = (unsigned)machine->shared_banks,
     };
     lsu->miss_replies = xcalloc(lsu->max_misses, sizeof *lsu->miss_replies);
-    double lines = (machine->l1_bytes - carveout_bytes) * machine->l1_usable / LINE_BYTES;
-    line_cache_init(&lsu->l1, (uint32_t)MAX(lines, LEAST_L1_LINES));
+    double lines = (machine->l1_bytes - carveout_bytes - machine->l1_reserved_bytes) / LINE_BYTES;
+    line_cache_init(&lsu->l1, MAX(lines, LEAST_L1_LINES), (unsigned)machine->l1_ways);
 }
 
 void lsu_free(Lsu *lsu)
@@ -25,144 +33,120 @@ void lsu_free(Lsu *lsu)
     free(lsu->miss_replies);
 }
 
-static void occupy(Lsu *lsu, double cycles, double weight)
+static bool is_atomic(unsigned flags)
 {
-    lsu->free_at += cycles;
-    lsu->tally->busy_cycles[UNIT_L1] += weight * cycles;
+    return flags & MEMORY_LOADS && flags & MEMORY_STORES;
 }
 
-/* Gives the time at which the last pass starts. */
-static double use_shared(Lsu *lsu, const LsuRequest *request)
+static Service use_shared(Lsu *lsu, const LsuRequest *request)
 {
     unsigned flags = request->inst->memory_flags;
-    bool atomic = flags & MEMORY_LOADS && flags & MEMORY_STORES;
-    LaneRule rule = atomic && !(flags & MEMORY_MERGES_LANES) ? LANES_QUEUE
-                    : flags == MEMORY_LOADS                  ? LANES_BROADCAST
-                                                             : LANES_SHARE;
+    LaneRule rule = flags == MEMORY_LOADS ? LANES_BROADCAST : is_atomic(flags) && !(flags & MEMORY_MERGES_LANES) ? LANES_QUEUE : LANES_SHARE;
     unsigned passes = shared_passes(request->access, request->inst->bytes, lsu->banks, rule);
     lsu->tally->traffic.shared_accesses += request->weight;
     lsu->tally->traffic.shared_passes += request->weight * passes;
-    double interval = atomic ? lsu->machine->shared_atomic_interval : lsu->machine->shared_interval;
-    occupy(lsu, MAX(passes, 1U) * interval, request->weight);
-    return lsu->free_at - lsu->machine->shared_interval;
+    return (Service){MAX(passes, 1U), lsu->machine->shared_latency, 0, STALL_SHARED};
 }
 
 /* A line that is still being filled cannot be given away, so the pipeline waits for it. */
 static CacheLine *claim_line(Lsu *lsu, uint64_t line)
 {
-    CacheLine *entry = line_cache_find(&lsu->l1, line);
+    uint32_t set = line_cache_set(&lsu->l1, line);
+    CacheLine *entry = line_cache_find(&lsu->l1, set, line);
     if (entry) return entry;
-    entry = line_cache_replace(&lsu->l1, line);
+    entry = line_cache_replace(&lsu->l1, set, line);
     lsu->free_at = MAX(lsu->free_at, entry->ready);
     return entry;
 }
 
-static double fetch(Lsu *lsu, const LineRequest *line)
+static void fetch(Lsu *lsu, const LineRequest *line, double *ready, Service *service)
 {
     double *reply = &lsu->miss_replies[lsu->oldest_miss];
     if (++lsu->oldest_miss == lsu->max_misses) lsu->oldest_miss = 0;
     lsu->free_at = MAX(lsu->free_at, *reply);
-    *reply = chip_read(lsu->chip, line, &lsu->free_at);
-    occupy(lsu, lsu->machine->l1_fill_cycles, line->weight);
-    return *reply;
+    *reply = chip_read(lsu->chip, line, lsu->free_at);
+    *ready = MAX(*ready, *reply);
+    service->passes += lsu->machine->l1_fill_passes;
 }
 
-/* Gives the time at which the words are in L1. */
-static double load_line(Lsu *lsu, LineRequest line, unsigned flags, double *sectors, double *hits)
+static void load_line(Lsu *lsu, LineRequest line, unsigned flags, Service *service)
 {
+    Traffic *traffic = &lsu->tally->traffic;
+    bool local = service->why == STALL_LOCAL;
     unsigned wanted = sector_count(sectors_touched(line.words));
-    *sectors += line.weight * wanted;
-    if (flags & MEMORY_SKIPS_L1) return fetch(lsu, &line);
-
+    *(local ? &traffic->local_load_sectors : &traffic->global_load_sectors) += line.weight * wanted;
+    if (flags & MEMORY_SKIPS_L1) {
+        fetch(lsu, &line, &service->arrives, service);
+        return;
+    }
     CacheLine *entry = claim_line(lsu, line.line);
     uint32_t missing = sectors_touched(line.words & ~entry->words);
-    *hits += line.weight * (wanted - sector_count(missing));
+    *(local ? &traffic->local_load_l1_hits : &traffic->global_load_l1_hits) += line.weight * (wanted - sector_count(missing));
     if (missing) {
         line.words = sector_words(missing);
         entry->words |= line.words;
-        double reply = fetch(lsu, &line);
-        entry->ready = MAX(entry->ready, reply);
+        fetch(lsu, &line, &entry->ready, service);
     }
+    service->arrives = MAX(service->arrives, entry->ready);
     if (flags & MEMORY_LAST_USE && entry->ready <= lsu->free_at)
-        line_cache_make_oldest(&lsu->l1, entry);
+        line_cache_make_oldest(entry);
     else
         line_cache_make_newest(&lsu->l1, entry);
-    return entry->ready;
 }
 
-/* Stores write through: L1 keeps a copy, and L2 gets every one. */
-static void store_line(Lsu *lsu, const LineRequest *line)
+/* Stores write through. L1 keeps a copy, but one of a global line is the first to go. */
+static void store_line(Lsu *lsu, const LineRequest *line, bool local)
 {
     CacheLine *entry = claim_line(lsu, line->line);
     entry->words |= line->words;
-    line_cache_make_newest(&lsu->l1, entry);
+    if (local) line_cache_make_newest(&lsu->l1, entry);
     chip_write(lsu->chip, line, &lsu->free_at);
 }
 
-static unsigned lanes_per_address(const Access *access)
+static double lanes_per_address(const Access *access)
 {
-    return DIVIDE_UP((unsigned)__builtin_popcount(access->mask), MAX(distinct_addresses(access), 1U));
+    return __builtin_popcount(access->mask) / (double)MAX(distinct_addresses(access), 1U);
 }
 
-/* Gives the time at which a load's result, or a store's acknowledgement, is ready. */
-static double use_l1(Lsu *lsu, const LsuRequest *request, const Access *access)
+static Service use_l1(Lsu *lsu, const LsuRequest *request, const Access *access)
 {
     const Machine *machine = lsu->machine;
-    const TimedInst *inst = request->inst;
+    unsigned flags = request->inst->memory_flags, bytes = request->inst->bytes;
     bool local = access->space == SPACE_LOCAL;
     Touch touches[MAX_TOUCHES];
-    unsigned count = local ? coalesce_local(access, inst->bytes, request->first_local_line, touches)
-                           : coalesce_global(access, inst->bytes, touches);
-    Traffic *traffic = &lsu->tally->traffic;
-    double *sectors = local ? &traffic->local_load_sectors : &traffic->global_load_sectors;
-    double *hits = local ? &traffic->local_load_l1_hits : &traffic->global_load_l1_hits;
-    unsigned flags = inst->memory_flags;
-    bool atomic = flags & MEMORY_LOADS && flags & MEMORY_STORES;
-    unsigned turns = atomic ? lanes_per_address(access) : 0;
-
-    double arrives = 0;
+    unsigned count = local ? coalesce_local(access, bytes, request->first_local_line, touches) : coalesce_global(access, bytes, touches);
+    Service service = {
+        .passes = MAX(l1_passes(touches, count, bytes), count / machine->l1_lines_per_pass),
+        .latency = local ? machine->l1_local_latency : machine->l1_latency,
+        .why = local ? STALL_LOCAL : STALL_GLOBAL,
+    };
+    double turns = is_atomic(flags) ? lanes_per_address(access) : 0;
     for (unsigned i = 0; i < count; i++) {
-        bool lone_sector = sector_count(sectors_touched(touches[i].words)) == 1 && count > 4;
-        LineRequest line = {touches[i].line, touches[i].words, local || lone_sector, request->weight};
-        double reply = 0;
-        if (atomic)
-            reply = chip_atomic(lsu->chip, &line, turns, &lsu->free_at);
-        else if (flags & MEMORY_STORES)
-            store_line(lsu, &line);
-        else
-            reply = load_line(lsu, line, flags, sectors, hits);
-        arrives = MAX(arrives, reply);
-        occupy(lsu, machine->l1_interval, request->weight);
+        LineRequest line = {touches[i].line, touches[i].words, local || (access->lanes && count > bytes), request->weight};
+        if (is_atomic(flags)) {
+            double reply = chip_atomic(lsu->chip, &line, turns, &lsu->free_at);
+            service.arrives = MAX(service.arrives, reply);
+        } else if (flags & MEMORY_STORES) {
+            store_line(lsu, &line, local);
+        } else {
+            load_line(lsu, line, flags, &service);
+        }
     }
-    if (!count) occupy(lsu, machine->l1_interval, request->weight);
-    double done =
-        lsu->free_at - machine->l1_interval + (local ? machine->l1_local_latency : machine->l1_latency);
-    if (flags & MEMORY_LOADS && machine->l1_in_order) {
-        lsu->last_reply = MAX(lsu->last_reply + count * machine->l1_interval, arrives);
-        arrives = lsu->last_reply;
-    }
-    return MAX(done, arrives);
+    return service;
 }
 
-static void run_pipeline(Lsu *lsu, const LsuRequest *request, LsuReply *reply)
+static Service serve(Lsu *lsu, const LsuRequest *request)
 {
     const TimedInst *inst = request->inst;
     const Access *access = request->access;
-    if (!access) {
-        reply->done = lsu->free_at + inst->latency;
-        reply->why = STALL_SHORT_LATENCY;
-        occupy(lsu, inst->interval, request->weight);
-    } else if (inst->memory_flags & MEMORY_ASYNC) {
-        reply->done = use_l1(lsu, request, access + 1);
-        reply->why = STALL_GLOBAL;
-        use_shared(lsu, request);
-    } else if (access->space == SPACE_SHARED) {
-        reply->done = use_shared(lsu, request) + lsu->machine->shared_latency;
-        reply->why = STALL_SHARED;
-    } else {
-        reply->done = use_l1(lsu, request, access);
-        reply->why = access->space == SPACE_LOCAL ? STALL_LOCAL : STALL_GLOBAL;
+    if (!access) return (Service){inst->interval, inst->latency, 0, STALL_SHORT_LATENCY};
+    if (inst->memory_flags & MEMORY_ASYNC) {
+        Service service = use_l1(lsu, request, access + 1);
+        double writing = use_shared(lsu, request).passes;
+        service.passes = MAX(service.passes, writing);
+        return service;
     }
+    return access->space == SPACE_SHARED ? use_shared(lsu, request) : use_l1(lsu, request, access);
 }
 
 LsuReply lsu_issue(Lsu *lsu, LsuPort *port, const LsuRequest *request, Cycle now)
@@ -170,22 +154,24 @@ LsuReply lsu_issue(Lsu *lsu, LsuPort *port, const LsuRequest *request, Cycle now
     const Machine *machine = lsu->machine;
     const TimedInst *inst = request->inst;
     double sent = MAX((double)now, port->send_free_at);
-    double sending = machine->lsu_interval * MAX(inst->source_registers, 1);
-    port->send_free_at = sent + sending;
+    port->send_free_at = sent + machine->lsu_interval * MAX(inst->source_registers, 1);
     double started = lsu->free_at = MAX(lsu->free_at, sent);
 
-    LsuReply reply = {.started = started};
-    run_pipeline(lsu, request, &reply);
-    /* Results return a register at a time. Only hits come back in order with the port's other results. */
-    double returning = machine->lsu_return_interval * inst->result_registers;
-    double return_start = MAX(started, port->return_free_at);
-    port->return_free_at = return_start + returning;
-    reply.done += MAX(
-        return_start - started + returning - machine->lsu_return_interval - (lsu->free_at - started - 1), 0);
+    Service service = serve(lsu, request);
+    double passed = lsu->free_at;
+    lsu->free_at += service.passes * machine->shared_interval;
+    lsu->tally->busy_cycles[UNIT_L1] += request->weight * service.passes * machine->shared_interval;
 
-    reply.sources_read = MAX(sent + sending + machine->lsu_read_latency, started - machine->lsu_read_ahead);
+    /* Results return to a sub-core a pass at a time, and more slowly than the pipeline makes them. */
+    double returned = MAX(passed, port->return_free_at);
+    if (inst->result_registers) port->return_free_at = returned += machine->lsu_return_interval * service.passes;
     port->started[port->oldest] = started;
     if (++port->oldest == lsu->queue_depth) port->oldest = 0;
-    reply.queue_open = port->started[port->oldest];
-    return reply;
+    return (LsuReply){
+        .started = started,
+        .sources_read = MAX(port->send_free_at + machine->lsu_read_latency, started - machine->lsu_read_ahead),
+        .done = MAX(returned - machine->lsu_return_interval + service.latency, service.arrives),
+        .queue_open = port->started[port->oldest],
+        .why = service.why,
+    };
 }

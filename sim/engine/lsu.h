@@ -20,7 +20,6 @@ typedef struct {
     ChipMemory *chip;
     LineCache l1;
     double free_at;
-    double last_reply;
     double *miss_replies; /* a ring: when each of the latest misses is answered */
     unsigned oldest_miss, max_misses, queue_depth, banks;
 } Lsu;

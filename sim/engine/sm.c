@@ -5,8 +5,7 @@
 #include "base/buffer.h"
 #include "engine/sm_state.h"
 
-/* Each warp's frame has its own stretch of local lines, long enough for any 32-bit offset. */
-#define LINES_PER_FRAME ((uint64_t)1 << 31)
+
 
 typedef struct {
     Sm sm;
@@ -46,7 +45,7 @@ static Warp *take_slot(Launcher *launcher)
     unsigned slot = core;
     while (launcher->warps[slot].block) slot += sm->core_count;
     Warp *warp = &launcher->warps[slot];
-    *warp = (Warp){.slot = slot, .first_local_line = FIRST_LOCAL_LINE + slot * LINES_PER_FRAME};
+    *warp = (Warp){.slot = slot, .first_local_line = first_local_line(slot)};
     sm->cores[core].held_slots++;
     subcore_add_warp(&sm->cores[core], warp);
     return warp;
@@ -54,7 +53,8 @@ static Warp *take_slot(Launcher *launcher)
 
 static void end_block(Launcher *launcher, ResidentBlock *block)
 {
-    for (unsigned i = 0; i < launcher->sm.job->occupancy.warps_per_block; i++) {
+    unsigned warp_count = launcher->sm.job->occupancy.warps_per_block;
+    for (unsigned i = 0; i < warp_count; i++) {
         block->warps[i]->block = NULL;
         block->warps[i]->core->held_slots--;
     }
@@ -62,7 +62,8 @@ static void end_block(Launcher *launcher, ResidentBlock *block)
     block->stream = NULL;
     launcher->live_blocks--;
     launcher->last_finish = MAX(launcher->last_finish, block->free_at);
-    block->free_at += (Cycle)launcher->sm.machine->chip_block_start_cycles;
+    const Machine *machine = launcher->sm.machine;
+    block->free_at += (Cycle)(machine->chip_block_start_cycles + machine->chip_warp_start_cycles * warp_count);
     plan_launch(launcher);
 }
 
@@ -191,17 +192,20 @@ static void set_up(Launcher *launcher, InstProfile *profile)
 
     sm->core_count = (unsigned)machine->sm_schedulers;
     sm->cores = xcalloc(sm->core_count, sizeof *sm->cores);
-    for (unsigned core = 0; core < sm->core_count; core++) subcore_init(&sm->cores[core], machine);
+    for (SubCore *core = sm->cores; core < sm->cores + sm->core_count; core++) {
+        subcore_init(core, machine);
+        fetch_init(&core->fetch, machine->icache_near_bytes, machine->icache_near_miss_cycles, sm->program->inst_count);
+    }
     launcher->place_count = (unsigned)MIN(job->occupancy.blocks_per_sm, job->block_count);
     launcher->places = xcalloc(launcher->place_count, sizeof *launcher->places);
     unsigned resident_warps = launcher->place_count * job->occupancy.warps_per_block;
     launcher->warps = xcalloc(ROUND_UP(resident_warps, sm->core_count), sizeof *launcher->warps);
     launcher->launch_spacing = machine->chip_block_launch_ns * job->peers * job->clock_mhz / 1000;
 
-    double local_bytes = job->peers * resident_warps * WARP_SIZE * sm->program->resources.stack_bytes;
-    chip_memory_init(&sm->chip, machine, job->clock_mhz, job->sharing, job->peers, local_bytes, sm->tally);
+    ChipLoad load = {job->sharing, job->peers, resident_warps, sm->program->resources.stack_bytes};
+    chip_memory_init(&sm->chip, machine, job->clock_mhz, &load, sm->tally);
     lsu_init(&sm->lsu, machine, job->occupancy.carveout_bytes, &sm->chip, sm->tally);
-    fetch_init(&sm->fetch, machine, sm->program->inst_count);
+    fetch_init(&sm->fetch, machine->icache_bytes, machine->icache_miss_cycles, sm->program->inst_count);
 }
 
 static void tear_down(Launcher *launcher)
@@ -209,6 +213,7 @@ static void tear_down(Launcher *launcher)
     Sm *sm = &launcher->sm;
     for (ResidentBlock *place = launcher->places; place < launcher->places + launcher->place_count; place++)
         if (place->stream) place->stream->close(place->stream);
+    for (unsigned core = 0; core < sm->core_count; core++) fetch_free(&sm->cores[core].fetch);
     fetch_free(&sm->fetch);
     lsu_free(&sm->lsu);
     chip_memory_free(&sm->chip);

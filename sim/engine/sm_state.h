@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/block.h"
-#include "engine/fetch.h"
+
 #include "engine/sm.h"
 #include "engine/stalls.h"
 
@@ -21,7 +21,8 @@ typedef struct {
     unsigned core_count;
     Lsu lsu;
     ChipMemory chip;
-    Fetch fetch;
+    FetchLevel fetch;
+    Cycle barrier_free_at; /* arrivals are taken one at a time */
 
     /* Time passes as much faster as the mean weight of the running warps says. */
     double running_weight;

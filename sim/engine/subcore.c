@@ -1,7 +1,6 @@
 #include "engine/subcore.h"
 
-/* An instruction may spread its operand reads over this many cycles before it holds up those behind it. */
-enum { READ_WINDOW = 3 };
+
 
 void subcore_init(SubCore *core, const Machine *machine)
 {
@@ -80,7 +79,7 @@ static void prefer_next_in_turn(SubCore *core, Cycle *best, unsigned *best_rank)
     unsigned first = (core->last_rank + 1) % MAX_CORE_WARPS;
     for (unsigned turn = 0; turn < core->warp_count; turn++) {
         unsigned rank = (first + turn) % core->warp_count;
-        if (core->policy == POLICY_ROUND_ROBIN || core->warps[rank]->active)
+        if (core->policy != POLICY_TWO_LEVEL || core->warps[rank]->active)
             prefer(core, rank, best, best_rank);
     }
 }
@@ -89,11 +88,10 @@ void subcore_plan(SubCore *core)
 {
     Cycle best = NEVER, floor = core->free_at;
     unsigned best_rank = 0;
-    bool greedy = core->policy == POLICY_GREEDY_YOUNGEST || core->policy == POLICY_GREEDY_OLDEST;
+    bool greedy = core->policy != POLICY_ROUND_ROBIN && core->policy != POLICY_TWO_LEVEL;
     if (greedy && core->last_warp) prefer(core, core->last_warp->rank, &best, &best_rank);
     if (core->policy == POLICY_GREEDY_YOUNGEST)
-        for (unsigned rank = core->warp_count; best > floor && rank-- > 0;)
-            prefer(core, rank, &best, &best_rank);
+        for (unsigned rank = core->warp_count; best > floor && rank-- > 0;) prefer(core, rank, &best, &best_rank);
     else if (core->policy == POLICY_GREEDY_OLDEST)
         for (unsigned rank = 0; best > floor && rank < core->warp_count; rank++)
             prefer(core, rank, &best, &best_rank);
@@ -120,22 +118,21 @@ static void remember(Blockages *blockages, Cycle from, Cycle until)
     blockages->spans[latest].until = until;
 }
 
+/* An instruction has as many cycles for its reads as its busiest bank needs. If earlier reads are in the way, it
+ * waits for them and holds up those behind it. */
 unsigned subcore_take_slot(SubCore *core, Warp *warp, Cycle now)
 {
-    const uint8_t *reads = warp->inst->bank_reads[warp == core->last_warp];
-    Cycle reads_end = 0;
-    unsigned total = 0;
-    for (unsigned bank = 0; bank < core->bank_count; bank++) {
-        core->bank_free_at[bank] = MAX(core->bank_free_at[bank], now) + reads[bank];
-        reads_end = MAX(reads_end, core->bank_free_at[bank]);
-        total += reads[bank];
-    }
-    Cycle held = MAX(reads_end - (now + READ_WINDOW), 0);
-    core->free_at = now + 1 + held;
+    const BankReads *reads = &warp->inst->bank_reads[warp == core->last_warp];
+    Cycle start = now;
+    for (unsigned bank = 0; bank < core->bank_count; bank++)
+        if (reads->of[bank]) start = MAX(start, core->bank_free_at[bank] + reads->of[bank] - reads->most);
+    for (unsigned bank = 0; bank < core->bank_count; bank++)
+        core->bank_free_at[bank] = MAX(core->bank_free_at[bank], start) + reads->of[bank];
+    core->free_at = start + 1;
     core->last_warp = warp;
     core->last_rank = warp->rank;
-    if (held) remember(&core->bank_blockages, now + 1, core->free_at);
-    return total;
+    if (start > now) remember(&core->bank_blockages, now + 1, core->free_at);
+    return reads->total;
 }
 
 void subcore_close_pipe(SubCore *core, Pipe pipe, Cycle now, Cycle until)

@@ -1,6 +1,7 @@
 /* A sub-core: one warp scheduler with its pipes and register banks. */
 #pragma once
 
+#include "engine/fetch.h"
 #include "engine/lsu.h"
 #include "engine/warp.h"
 
@@ -36,6 +37,7 @@ typedef struct SubCore {
     Warp *warps[MAX_CORE_WARPS];
 
     LsuPort port;
+    FetchLevel fetch;
     Blockages bank_blockages, pipe_blockages[PIPE_COUNT];
 } SubCore;
 
