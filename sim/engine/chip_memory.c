@@ -9,9 +9,11 @@ enum { LOAD_WINDOW_CYCLES = 4000, MIX_WINDOW_REQUESTS = 256 };
 /* Lines that lie together in one slice of L2, so that atomics on them take turns. */
 enum { LINES_PER_CHUNK = 4, MOST_ATOMIC_CHUNKS = 1 << 16, ATOMIC_FRACTIONS = 16 };
 
-void chip_memory_init(ChipMemory *chip, const Machine *machine, double clock_mhz, const ChipLoad *load, Tally *tally)
+void chip_memory_init(ChipMemory *chip, const Machine *machine, double clock_mhz, const ChipLoad *load,
+                      Tally *tally)
 {
-    *chip = (ChipMemory){.machine = machine, .tally = tally, .cycles_per_billionth = load->peers * clock_mhz / 1000};
+    *chip = (ChipMemory){
+        .machine = machine, .tally = tally, .cycles_per_billionth = load->peers * clock_mhz / 1000};
     l2_contents_init(&chip->contents, machine, load);
 }
 
@@ -21,8 +23,8 @@ void chip_memory_free(ChipMemory *chip)
     map_free(&chip->atomics_by_chunk);
 }
 
-/* Gives the cycles that the request waits: behind this SM's own backlog, or in the queue that the peers' requests
- * make at this load, which is `queue_cycles` long at half load. */
+/* Gives the cycles that the request waits: behind this SM's own backlog, or in the queue that the peers'
+ * requests make at this load, which is `queue_cycles` long at half load. */
 static double share_link(SharedLink *link, double now, double cost, double burst, double queue_cycles)
 {
     const double highest_load = 0.9; /* beyond it the backlog tells the wait */
@@ -46,8 +48,10 @@ static double use_dram(ChipMemory *chip, const LineRequest *request, L2Outcome o
     const Machine *machine = chip->machine;
     double reading = dram_bytes(machine, outcome.fetched, request->scattered) / machine->dram_read_gb_per_s;
     double writing = dram_bytes(machine, outcome.dirtied, request->scattered) / machine->dram_write_gb_per_s;
-    double writes = chip->dram_write_share += (writing / (reading + writing) - chip->dram_write_share) / MIX_WINDOW_REQUESTS;
-    double cost = (reading + writing) * chip->cycles_per_billionth * (1 + machine->dram_turnaround * 4 * writes * (1 - writes));
+    double writes = chip->dram_write_share +=
+        (writing / (reading + writing) - chip->dram_write_share) / MIX_WINDOW_REQUESTS;
+    double cost = (reading + writing) * chip->cycles_per_billionth *
+                  (1 + machine->dram_turnaround * 4 * writes * (1 - writes));
     chip->tally->traffic.dram_read_sectors += request->weight * sector_count(outcome.fetched);
     chip->tally->traffic.dram_write_sectors += request->weight * sector_count(outcome.dirtied);
     chip->tally->busy_cycles[UNIT_DRAM] += request->weight * cost;
@@ -60,7 +64,8 @@ static double reply_time(ChipMemory *chip, L2Outcome outcome, double l2_wait, do
     const Machine *machine = chip->machine;
     if (!outcome.fetched) return now + machine->l2_latency + l2_wait;
     double lateness = -logf(1 - 0.999F * (float)random_fraction(&chip->random)) - 1;
-    return now + MAX(machine->dram_latency + lateness * machine->dram_jitter_cycles, 1) + MAX(l2_wait, dram_wait);
+    return now + MAX(machine->dram_latency + lateness * machine->dram_jitter_cycles, 1) +
+           MAX(l2_wait, dram_wait);
 }
 
 static double stores_sent_at(const ChipMemory *chip)
@@ -74,7 +79,8 @@ double chip_read(ChipMemory *chip, const LineRequest *request, double now)
     uint32_t sectors = sectors_touched(request->words);
     double bytes = SECTOR_BYTES * sector_count(sectors);
     double link_cost = MAX(bytes / machine->l1_fill_bytes_per_cycle, 1);
-    double l2_cost = chip->cycles_per_billionth * MAX(bytes / machine->l2_read_gb_per_s, 1 / machine->l2_requests_per_ns);
+    double l2_cost =
+        chip->cycles_per_billionth * MAX(bytes / machine->l2_read_gb_per_s, 1 / machine->l2_requests_per_ns);
     chip->tally->traffic.l2_read_sectors += request->weight * sector_count(sectors);
     chip->tally->busy_cycles[UNIT_L2_READ] += request->weight * MAX(link_cost, l2_cost);
 
@@ -82,7 +88,8 @@ double chip_read(ChipMemory *chip, const LineRequest *request, double now)
     double sent = MAX(now, stores_sent_at(chip));
     double link_start = MAX(sent, chip->fill_free_at);
     chip->fill_free_at = link_start + link_cost;
-    double l2_wait = share_link(&chip->l2_read, sent, l2_cost, machine->l2_burst_cycles, machine->l2_queue_cycles);
+    double l2_wait =
+        share_link(&chip->l2_read, sent, l2_cost, machine->l2_burst_cycles, machine->l2_queue_cycles);
     L2Outcome outcome = l2_contents_access(&chip->contents, request->line, sectors, 0);
     double dram_wait = use_dram(chip, request, outcome, sent);
     return reply_time(chip, outcome, MAX(l2_wait, link_start - sent), dram_wait, sent);
@@ -92,7 +99,8 @@ double chip_read(ChipMemory *chip, const LineRequest *request, double now)
 static double send_out(ChipMemory *chip, const LineRequest *request, double packets, double *now)
 {
     const Machine *machine = chip->machine;
-    double rate = request->line >= first_local_line(0) ? machine->l2_local_write_gb_per_s : machine->l2_write_gb_per_s;
+    double rate =
+        request->line >= first_local_line(0) ? machine->l2_local_write_gb_per_s : machine->l2_write_gb_per_s;
     double link_cost = packets * SECTOR_BYTES / machine->l1_store_bytes_per_cycle;
     double l2_cost = packets * SECTOR_BYTES * chip->cycles_per_billionth / rate;
     chip->tally->traffic.l2_write_sectors += request->weight * sector_count(sectors_touched(request->words));
@@ -102,13 +110,14 @@ static double send_out(ChipMemory *chip, const LineRequest *request, double pack
     *now = MAX(*now, queue_clears - machine->l1_backlog_cycles);
     double link_start = MAX(*now, chip->store_free_at);
     chip->store_free_at = link_start + link_cost;
-    return MAX(share_link(&chip->l2_write, *now, l2_cost, machine->l2_write_burst_cycles, 0), link_start - *now);
+    return MAX(share_link(&chip->l2_write, *now, l2_cost, machine->l2_write_burst_cycles, 0),
+               link_start - *now);
 }
 
 void chip_write(ChipMemory *chip, const LineRequest *request, double *now)
 {
-    /* Anything less than a whole line needs a packet for its byte mask, and L2, which keeps whole sectors, fetches
-     * the rest of one that is written in part. */
+    /* Anything less than a whole line needs a packet for its byte mask, and L2, which keeps whole sectors,
+     * fetches the rest of one that is written in part. */
     uint32_t sectors = sectors_touched(request->words), partial = sectors & sectors_touched(~request->words);
     send_out(chip, request, sector_count(sectors) + (request->words != UINT32_MAX), now);
     use_dram(chip, request, l2_contents_access(&chip->contents, request->line, partial, sectors), *now);
@@ -122,7 +131,8 @@ static void count_contention(ChipMemory *chip, const LineRequest *request, doubl
     if (!count) return;
     bool repeated = *count > 0;
     *count += (uint64_t)(request->weight * updates * ATOMIC_FRACTIONS);
-    double on_chip = (double)*count / ATOMIC_FRACTIONS * l2_buffer_of(&chip->contents, request->line)->sharing_sms;
+    double on_chip =
+        (double)*count / ATOMIC_FRACTIONS * l2_buffer_of(&chip->contents, request->line)->sharing_sms;
     if (repeated) chip->contended_atomics = MAX(chip->contended_atomics, on_chip);
 }
 

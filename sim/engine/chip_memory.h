@@ -5,8 +5,8 @@
 #include "engine/l2_contents.h"
 #include "engine/tally.h"
 
-/* This SM's share of something that the chip shares. Its peers are out of step with it, so it may run ahead of
- * that share for a while, and waits longer the busier all of them are. */
+/* This SM's share of something that the chip shares. Its peers are out of step with it, so it may run ahead
+ * of that share for a while, and waits longer the busier all of them are. */
 typedef struct {
     double free_at;
     double load, load_at; /* recent utilisation, and when it was worked out */
@@ -32,11 +32,12 @@ typedef struct {
     double weight;
 } LineRequest;
 
-void chip_memory_init(ChipMemory *chip, const Machine *machine, double clock_mhz, const ChipLoad *load, Tally *tally);
+void chip_memory_init(ChipMemory *chip, const Machine *machine, double clock_mhz, const ChipLoad *load,
+                      Tally *tally);
 void chip_memory_free(ChipMemory *chip);
 
-/* A read and an atomic give the time of the reply. A write and an atomic delay `*now` for as long as the SM's way
- * out is full. `turns` is the number of lanes that want each address. */
+/* A read and an atomic give the time of the reply. A write and an atomic delay `*now` for as long as the SM's
+ * way out is full. `turns` is the number of lanes that want each address. */
 double chip_read(ChipMemory *chip, const LineRequest *request, double now);
 void chip_write(ChipMemory *chip, const LineRequest *request, double *now);
 double chip_atomic(ChipMemory *chip, const LineRequest *request, double turns, double *now);

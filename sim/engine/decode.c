@@ -24,7 +24,8 @@ static double tensor_work(const Inst *inst)
 {
     enum { A_REGISTERS = 4 };
     if (inst->operand_count <= inst->dst_count) return 1;
-    /* Moving the sums in and out takes two thirds of the time of the full product, however little is multiplied. */
+    /* Moving the sums in and out takes two thirds of the time of the full product, however little is
+     * multiplied. */
     return MAX((double)inst->operands[inst->dst_count].width / A_REGISTERS, 2.0 / 3);
 }
 
@@ -51,7 +52,8 @@ static void price_arithmetic(TimedInst *timed, const Inst *inst, const Machine *
         break;
     case CLASS_FP64: price(timed, PIPE_FP64, UNIT_FP64, m->interval_fp64, m->latency_fp64); break;
     case CLASS_TENSOR:
-        price(timed, PIPE_TENSOR, UNIT_TENSOR, m->interval_tensor * tensor_work(inst), m->latency_tensor * tensor_work(inst));
+        price(timed, PIPE_TENSOR, UNIT_TENSOR, m->interval_tensor * tensor_work(inst),
+              m->latency_tensor * tensor_work(inst));
         break;
     case CLASS_UNIFORM:
         price(timed, PIPE_UNIFORM, UNIT_UNIFORM, m->interval_uniform, m->latency_uniform);

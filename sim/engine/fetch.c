@@ -21,7 +21,8 @@ static CacheLine *look_up(FetchLevel *level, uint64_t line, Cycle now, bool *mis
     *missed = !entry;
     if (!entry) {
         entry = line_cache_replace(&level->cache, set, line);
-        level->free_at = MAX(level->free_at, (double)now - PREFETCHED_LINES * level->line_cycles) + level->line_cycles;
+        level->free_at =
+            MAX(level->free_at, (double)now - PREFETCHED_LINES * level->line_cycles) + level->line_cycles;
         entry->ready = level->free_at;
     }
     line_cache_make_newest(&level->cache, entry);

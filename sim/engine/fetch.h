@@ -1,5 +1,5 @@
-/* The instruction caches: one in each sub-core, and one behind them for the SM. They start warm, so they matter
- * only to code that does not fit. */
+/* The instruction caches: one in each sub-core, and one behind them for the SM. They start warm, so they
+ * matter only to code that does not fit. */
 #pragma once
 
 #include "engine/line_cache.h"

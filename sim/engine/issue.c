@@ -37,9 +37,11 @@ static inline void ready_next(Sm *sm, Warp *warp, Wait wait)
             warp->releases[board][(warp->release_count[board] - 1 - outstanding) % RELEASE_HISTORY];
         wait = later(wait, (Wait){release, warp->scoreboards[board].why});
     }
-    if (warp->core->fetch.too_small && ((inst - sm->code) % INSTS_PER_LINE == 0 || warp->fixed.why == STALL_BRANCH))
-        wait = later(
-            wait, (Wait){fetch_line(&warp->core->fetch, &sm->fetch, (uint32_t)(inst - sm->code), warp->issued_at), STALL_FETCH});
+    if (warp->core->fetch.too_small &&
+        ((inst - sm->code) % INSTS_PER_LINE == 0 || warp->fixed.why == STALL_BRANCH))
+        wait = later(wait, (Wait){fetch_line(&warp->core->fetch, &sm->fetch, (uint32_t)(inst - sm->code),
+                                             warp->issued_at),
+                                  STALL_FETCH});
     warp->variable = wait;
     subcore_update_warp(warp->core, warp);
 }
@@ -148,7 +150,8 @@ static void use_constant_cache(Sm *sm, Warp *warp, Cycle now)
     unsigned addresses =
         inst->access < ACCESS_FRAME_SLOT ? distinct_addresses(&warp->visit.accesses[inst->access]) : 1;
     bool indexed = inst->source_registers > 0;
-    use_pipe(sm, warp, indexed ? inst->interval * (double)MAX(addresses, 1U) : 1, PIPE_QUEUE_DEPTH * inst->interval, now);
+    use_pipe(sm, warp, indexed ? inst->interval * (double)MAX(addresses, 1U) : 1,
+             PIPE_QUEUE_DEPTH * inst->interval, now);
 }
 
 /* Gives the barrier that the warp must wait at, if any. It arrives behind its own memory instructions. */

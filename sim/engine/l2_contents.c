@@ -17,7 +17,8 @@ static double chance_evicted(double bytes, double capacity, double ways)
     return bytes > 8 * capacity ? 1 : gsl_cdf_gamma_P(bytes / capacity * ways * evenness, ways * evenness, 1);
 }
 
-static double chance_missing(const Footprint *buffer, double between_sweeps, double competing, double capacity, double ways)
+static double chance_missing(const Footprint *buffer, double between_sweeps, double competing,
+                             double capacity, double ways)
 {
     /* The first of a wave's sharers finds the line only if it has lasted since an earlier wave or launch. */
     double chance = chance_evicted(between_sweeps, capacity, ways) / buffer->wave_sharers;
@@ -29,17 +30,21 @@ static BufferOdds odds_of(const Machine *machine, const ChipLoad *load, const Fo
 {
     const Sharing *sharing = load->sharing;
     double local_bytes = load->peers * load->warp_slots * WARP_SIZE * load->frame_bytes;
-    double sweep = MIN(buffer->wave_sharers / buffer->grid_sharers, 1); /* the share of a launch between two */
+    double sweep =
+        MIN(buffer->wave_sharers / buffer->grid_sharers, 1); /* the share of a launch between two */
     double read_distance = MAX(sharing->grid_bytes * sweep, buffer->grid_bytes) + local_bytes;
     double write_distance = MAX(sharing->written_bytes * sweep, buffer->grid_bytes) + local_bytes;
     double competing = sharing->irregular_wave_bytes + local_bytes;
     /* Data that moves between SMs is also copied to the partition of the SM that reads it. */
-    double copies = buffer->irregular && buffer->grid_sharers > 1 ? machine->l2_partitions : (3 + machine->l2_partitions) / 4;
+    double copies = buffer->irregular && buffer->grid_sharers > 1 ? machine->l2_partitions
+                                                                  : (3 + machine->l2_partitions) / 4;
     double dirty_ways = MIN(machine->l2_dirty_ways, machine->l2_ways);
     return (BufferOdds){
         .first_line = buffer->first_line,
-        .absent = chance_missing(buffer, read_distance, competing, machine->l2_bytes / copies, machine->l2_ways),
-        .clean = chance_missing(buffer, write_distance, competing, machine->l2_bytes * dirty_ways / machine->l2_ways, dirty_ways),
+        .absent =
+            chance_missing(buffer, read_distance, competing, machine->l2_bytes / copies, machine->l2_ways),
+        .clean = chance_missing(buffer, write_distance, competing,
+                                machine->l2_bytes * dirty_ways / machine->l2_ways, dirty_ways),
         .owned = copies / MIN(buffer->wave_sharers, load->peers),
         .sharing_sms = MIN(buffer->grid_sharers, load->peers),
     };
@@ -59,8 +64,11 @@ void l2_contents_init(L2Contents *l2, const Machine *machine, const ChipLoad *lo
     own.first_line = first_local_line(0);
     VEC_PUSH(&l2->buffers, own);
 
-    for (uint32_t word = (uint32_t)MIN(DIVIDE_UP((uint64_t)load->frame_bytes, WORD_BYTES), lines / load->warp_slots + 1); word-- > 0;)
-        for (unsigned slot = 0; slot < load->warp_slots; slot++) l2_contents_access(l2, first_local_line(slot) + word, 0, ALL_SECTORS);
+    for (uint32_t word =
+             (uint32_t)MIN(DIVIDE_UP((uint64_t)load->frame_bytes, WORD_BYTES), lines / load->warp_slots + 1);
+         word-- > 0;)
+        for (unsigned slot = 0; slot < load->warp_slots; slot++)
+            l2_contents_access(l2, first_local_line(slot) + word, 0, ALL_SECTORS);
 }
 
 void l2_contents_free(L2Contents *l2)

@@ -1,6 +1,7 @@
-/* What the chip's L2 holds, as far as one SM's requests can tell. Every SM is taken to behave like this one, so
- * its own lines live in its share of the sets. Whether a global line that it lacks was brought in by another SM,
- * an earlier wave or the previous launch is a matter of odds, worked out from each buffer's footprint. */
+/* What the chip's L2 holds, as far as one SM's requests can tell. Every SM is taken to behave like this one,
+ * so its own lines live in its share of the sets. Whether a global line that it lacks was brought in by
+ * another SM, an earlier wave or the previous launch is a matter of odds, worked out from each buffer's
+ * footprint. */
 #pragma once
 
 #include "engine/line_cache.h"

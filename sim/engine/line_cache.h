@@ -1,5 +1,6 @@
 /* A set-associative cache of lines that evicts the least recently used of a set. A run of consecutive lines
- * spreads evenly over the sets, and separate runs overlap at random, as under the hardware's address hashes. */
+ * spreads evenly over the sets, and separate runs overlap at random, as under the hardware's address hashes.
+ */
 #pragma once
 
 #include <stdint.h>

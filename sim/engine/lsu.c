@@ -41,7 +41,9 @@ static bool is_atomic(unsigned flags)
 static Service use_shared(Lsu *lsu, const LsuRequest *request)
 {
     unsigned flags = request->inst->memory_flags;
-    LaneRule rule = flags == MEMORY_LOADS ? LANES_BROADCAST : is_atomic(flags) && !(flags & MEMORY_MERGES_LANES) ? LANES_QUEUE : LANES_SHARE;
+    LaneRule rule = flags == MEMORY_LOADS                                ? LANES_BROADCAST
+                    : is_atomic(flags) && !(flags & MEMORY_MERGES_LANES) ? LANES_QUEUE
+                                                                         : LANES_SHARE;
     unsigned passes = shared_passes(request->access, request->inst->bytes, lsu->banks, rule);
     lsu->tally->traffic.shared_accesses += request->weight;
     lsu->tally->traffic.shared_passes += request->weight * passes;
@@ -81,7 +83,8 @@ static void load_line(Lsu *lsu, LineRequest line, unsigned flags, Service *servi
     }
     CacheLine *entry = claim_line(lsu, line.line);
     uint32_t missing = sectors_touched(line.words & ~entry->words);
-    *(local ? &traffic->local_load_l1_hits : &traffic->global_load_l1_hits) += line.weight * (wanted - sector_count(missing));
+    *(local ? &traffic->local_load_l1_hits : &traffic->global_load_l1_hits) +=
+        line.weight * (wanted - sector_count(missing));
     if (missing) {
         line.words = sector_words(missing);
         entry->words |= line.words;
@@ -114,7 +117,8 @@ static Service use_l1(Lsu *lsu, const LsuRequest *request, const Access *access)
     unsigned flags = request->inst->memory_flags, bytes = request->inst->bytes;
     bool local = access->space == SPACE_LOCAL;
     Touch touches[MAX_TOUCHES];
-    unsigned count = local ? coalesce_local(access, bytes, request->first_local_line, touches) : coalesce_global(access, bytes, touches);
+    unsigned count = local ? coalesce_local(access, bytes, request->first_local_line, touches)
+                           : coalesce_global(access, bytes, touches);
     Service service = {
         .passes = MAX(l1_passes(touches, count, bytes), count / machine->l1_lines_per_pass),
         .latency = local ? machine->l1_local_latency : machine->l1_latency,
@@ -122,7 +126,8 @@ static Service use_l1(Lsu *lsu, const LsuRequest *request, const Access *access)
     };
     double turns = is_atomic(flags) ? lanes_per_address(access) : 0;
     for (unsigned i = 0; i < count; i++) {
-        LineRequest line = {touches[i].line, touches[i].words, local || (access->lanes && count > bytes), request->weight};
+        LineRequest line = {touches[i].line, touches[i].words, local || (access->lanes && count > bytes),
+                            request->weight};
         if (is_atomic(flags)) {
             double reply = chip_atomic(lsu->chip, &line, turns, &lsu->free_at);
             service.arrives = MAX(service.arrives, reply);
@@ -164,12 +169,14 @@ LsuReply lsu_issue(Lsu *lsu, LsuPort *port, const LsuRequest *request, Cycle now
 
     /* Results return to a sub-core a pass at a time, and more slowly than the pipeline makes them. */
     double returned = MAX(passed, port->return_free_at);
-    if (inst->result_registers) port->return_free_at = returned += machine->lsu_return_interval * service.passes;
+    if (inst->result_registers)
+        port->return_free_at = returned += machine->lsu_return_interval * service.passes;
     port->started[port->oldest] = started;
     if (++port->oldest == lsu->queue_depth) port->oldest = 0;
     return (LsuReply){
         .started = started,
-        .sources_read = MAX(port->send_free_at + machine->lsu_read_latency, started - machine->lsu_read_ahead),
+        .sources_read =
+            MAX(port->send_free_at + machine->lsu_read_latency, started - machine->lsu_read_ahead),
         .done = MAX(returned - machine->lsu_return_interval + service.latency, service.arrives),
         .queue_open = port->started[port->oldest],
         .why = service.why,

@@ -22,7 +22,8 @@ static bool add_cost(void *context, const Visit *visit)
 }
 
 /* The most trips with which `real_insts` come within the budget, or past which shortening gains little. */
-static bool choose_trips(const Trace *trace, double real_insts, uint32_t *max_trips, Diag *diag)
+static bool choose_trips(const Trace *trace, double real_insts, double budget, uint32_t *max_trips,
+                         Diag *diag)
 {
     double cheapest = 0;
     for (uint32_t trips = FEWEST_TRIPS; trips <= MOST_TRIPS; trips *= 2) {
@@ -31,7 +32,7 @@ static bool choose_trips(const Trace *trace, double real_insts, uint32_t *max_tr
             return false;
         double stepped = cost.real > 0 ? real_insts * cost.stepped / cost.real : 0;
         if (trips == FEWEST_TRIPS) cheapest = stepped;
-        if (stepped > MAX(LOOP_BUDGET, 1.25 * cheapest)) break;
+        if (stepped > MAX(budget, 1.25 * cheapest)) break;
         *max_trips = trips;
         if (cost.stepped == cost.real) break;
     }
@@ -55,17 +56,20 @@ static void choose_blocks(const Machine *machine, uint64_t total, uint64_t count
 }
 
 bool plan_make(const Machine *machine, const Trace *trace, const Census *census, uint32_t blocks_per_sm,
-               bool exact, Plan *plan, Diag *diag)
+               const PredictOptions *options, Plan *plan, Diag *diag)
 {
     uint64_t total = dim3_count(trace->launch.grid), sms = (uint64_t)machine->chip_sms;
     *plan = (Plan){.busiest_blocks = DIVIDE_UP(total, sms), .wave_blocks = MIN(total, sms * blocks_per_sm)};
     uint64_t count = plan->busiest_blocks;
-    if (!exact) {
-        double affordable = WAVE_BUDGET / MAX(census->mean_insts * blocks_per_sm, 1);
+    if (!options->exact) {
+        double effort = options->effort > 0 ? options->effort : 1;
+        double affordable = effort * WAVE_BUDGET / MAX(census->mean_insts * blocks_per_sm, 1);
         uint64_t waves = (uint64_t)MAX(FEWEST_WAVES, MIN(affordable, MOST_WAVES));
         count = MIN(count, waves * blocks_per_sm + count % blocks_per_sm);
         double insts = (double)count * census->mean_insts;
-        if (insts > LOOP_BUDGET && !choose_trips(trace, insts, &plan->max_trips, diag)) return false;
+        if (insts > effort * LOOP_BUDGET &&
+            !choose_trips(trace, insts, effort * LOOP_BUDGET, &plan->max_trips, diag))
+            return false;
     }
     if (count < plan->busiest_blocks) {
         plan->window_last = count - 1;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/census.h"
-#include "model/machine.h"
+#include "engine/predict.h"
 
 typedef struct {
     uint64_t busiest_blocks; /* that the busiest SM really runs */
@@ -13,5 +13,5 @@ typedef struct {
 } Plan;
 
 bool plan_make(const Machine *machine, const Trace *trace, const Census *census, uint32_t blocks_per_sm,
-               bool exact, Plan *plan, Diag *diag);
+               const PredictOptions *options, Plan *plan, Diag *diag);
 void plan_free(Plan *plan);

@@ -156,9 +156,8 @@ bool predict(const Machine *machine, const Trace *trace, const PredictOptions *o
 
     Census census;
     Plan plan = {0};
-    bool ok =
-        census_take(trace, &census, diag) &&
-        plan_make(machine, trace, &census, prediction->occupancy.blocks_per_sm, options->exact, &plan, diag);
+    bool ok = census_take(trace, &census, diag) &&
+              plan_make(machine, trace, &census, prediction->occupancy.blocks_per_sm, options, &plan, diag);
     if (ok) {
         count_instructions(trace, &census, prediction);
         prediction->clock_mhz = clock_mhz(machine, program, prediction);

@@ -5,7 +5,8 @@
 #include "trace/trace.h"
 
 typedef struct {
-    bool exact; /* simulate every block of the busiest SM and every trip of its loops */
+    bool exact;    /* simulate every block of the busiest SM and every trip of its loops */
+    double effort; /* scales how much is simulated before the rest is extrapolated; 0 means 1 */
     /* With an observer and a limit above 0, the simulation stops at that cycle. It is then only for watching:
      * the Prediction has the occupancy and nothing else. */
     const Observer *observer;

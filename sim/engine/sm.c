@@ -5,8 +5,6 @@
 #include "base/buffer.h"
 #include "engine/sm_state.h"
 
-
-
 typedef struct {
     Sm sm;
     ResidentBlock *places;
@@ -63,7 +61,8 @@ static void end_block(Launcher *launcher, ResidentBlock *block)
     launcher->live_blocks--;
     launcher->last_finish = MAX(launcher->last_finish, block->free_at);
     const Machine *machine = launcher->sm.machine;
-    block->free_at += (Cycle)(machine->chip_block_start_cycles + machine->chip_warp_start_cycles * warp_count);
+    block->free_at +=
+        (Cycle)(machine->chip_block_start_cycles + machine->chip_warp_start_cycles * warp_count);
     plan_launch(launcher);
 }
 
@@ -194,7 +193,8 @@ static void set_up(Launcher *launcher, InstProfile *profile)
     sm->cores = xcalloc(sm->core_count, sizeof *sm->cores);
     for (SubCore *core = sm->cores; core < sm->cores + sm->core_count; core++) {
         subcore_init(core, machine);
-        fetch_init(&core->fetch, machine->icache_near_bytes, machine->icache_near_miss_cycles, sm->program->inst_count);
+        fetch_init(&core->fetch, machine->icache_near_bytes, machine->icache_near_miss_cycles,
+                   sm->program->inst_count);
     }
     launcher->place_count = (unsigned)MIN(job->occupancy.blocks_per_sm, job->block_count);
     launcher->places = xcalloc(launcher->place_count, sizeof *launcher->places);

@@ -1,7 +1,5 @@
 #include "engine/subcore.h"
 
-
-
 void subcore_init(SubCore *core, const Machine *machine)
 {
     core->next_cycle = NEVER;
@@ -91,7 +89,8 @@ void subcore_plan(SubCore *core)
     bool greedy = core->policy != POLICY_ROUND_ROBIN && core->policy != POLICY_TWO_LEVEL;
     if (greedy && core->last_warp) prefer(core, core->last_warp->rank, &best, &best_rank);
     if (core->policy == POLICY_GREEDY_YOUNGEST)
-        for (unsigned rank = core->warp_count; best > floor && rank-- > 0;) prefer(core, rank, &best, &best_rank);
+        for (unsigned rank = core->warp_count; best > floor && rank-- > 0;)
+            prefer(core, rank, &best, &best_rank);
     else if (core->policy == POLICY_GREEDY_OLDEST)
         for (unsigned rank = 0; best > floor && rank < core->warp_count; rank++)
             prefer(core, rank, &best, &best_rank);
@@ -118,8 +117,8 @@ static void remember(Blockages *blockages, Cycle from, Cycle until)
     blockages->spans[latest].until = until;
 }
 
-/* An instruction has as many cycles for its reads as its busiest bank needs. If earlier reads are in the way, it
- * waits for them and holds up those behind it. */
+/* An instruction has as many cycles for its reads as its busiest bank needs. If earlier reads are in the way,
+ * it waits for them and holds up those behind it. */
 unsigned subcore_take_slot(SubCore *core, Warp *warp, Cycle now)
 {
     const BankReads *reads = &warp->inst->bank_reads[warp == core->last_warp];

@@ -74,7 +74,7 @@ static void operands_of_one_bank_conflict_unless_reused(void **state)
 
     const char *reusing = ONE_BANK(".reuse") ONE_BANK(".reuse") ONE_BANK(".reuse") ONE_BANK("") "EXIT";
     run(1, reusing);
-    assert_issues(0, 0, 1, 2, 3);
+    assert_issues(0, 0, 1, 4, 5);
     rig.machine.registers_reuse_cache = 0;
     run(1, reusing);
     assert_issues(0, 0, 1, 4, 7);
@@ -156,13 +156,14 @@ static void code_that_outgrows_the_instruction_cache_waits_for_fetches(void **st
 {
     (void)state;
     const char *two_lines = "NOP\nNOP\nNOP\nNOP\nNOP\nNOP\nNOP\nNOP\nNOP\n@P0 BRA 0x0\nEXIT";
-    rig.trips = 10;
+    rig.trips = 100;
     run(1, two_lines);
     assert_int_equal(rig.stalled[0][STALL_FETCH], 0);
-    rig.machine.icache_bytes = 128;
-    rig.machine.icache_miss_cycles = 23;
+    rig.machine.icache_near_bytes = 128;
+    rig.machine.icache_near_miss_cycles = 23;
     run(1, two_lines);
-    assert_true(rig.stalled[0][STALL_FETCH] > 10 * 22);
+    assert_true(rig.stalled[0][STALL_FETCH] > 0);
+    assert_within_percent(rig.prediction.cycles, (2 * 100 - 4) * 23, 1);
 }
 
 static void a_block_starts_when_registers_come_free(void **state)

@@ -128,7 +128,7 @@ static void l2_write_bandwidth_bounds_a_spilling_loop(void **state)
 {
     (void)state;
     rig.resources.stack_bytes = 4;
-    rig.machine.l2_write_gb_per_s = 2;
+    rig.machine.l2_local_write_gb_per_s = 2;
     rig.trips = 500;
     run("STL [R1], R2\n@P0 BRA 0x0\nEXIT");
     assert_within_percent(rig.prediction.cycles, 500.0 * LINE_BYTES / 2, 0.1);

@@ -48,7 +48,7 @@ static void prepare(unsigned blocks, unsigned warps, unsigned trips)
 {
     rig_init(&rig);
     rig.machine.l2_bytes = 65536;
-    rig.machine.l2_read_gb_per_s = rig.machine.l2_write_gb_per_s = 16;
+    rig.machine.l2_read_gb_per_s = rig.machine.l2_write_gb_per_s = rig.machine.l2_local_write_gb_per_s = 16;
     rig.machine.dram_read_gb_per_s = rig.machine.dram_write_gb_per_s = 8;
     rig.resources.stack_bytes = 8192;
     rig.launch.grid.x = blocks;

@@ -51,16 +51,24 @@ void rig_init(Rig *rig)
         "lsu.return_interval=1",
         "l1.latency=29",
         "l1.local_latency=31",
-        "l1.reserved_bytes=0", "l1.fill_passes=0", "interval.barrier=0", "chip.warp_start_cycles=0",
+        "l1.reserved_bytes=0",
+        "l1.fill_passes=0",
+        "interval.barrier=0",
+        "chip.warp_start_cycles=0",
         "l1.fill_bytes_per_cycle=128",
         "l1.store_bytes_per_cycle=128",
         "l2.latency=101",
-        "l2.queue_cycles=0", "l2.write_burst_cycles=0", "l2.local_write_gb_per_s=128",
+        "l2.queue_cycles=0",
+        "l2.write_burst_cycles=0",
+        "l2.local_write_gb_per_s=128",
         "l2.burst_cycles=0",
         "l2.read_gb_per_s=128",
         "l2.write_gb_per_s=128",
         "dram.latency=307",
-        "dram.queue_cycles=0", "dram.jitter_cycles=0", "dram.row_bytes=0", "dram.turnaround=0",
+        "dram.queue_cycles=0",
+        "dram.jitter_cycles=0",
+        "dram.row_bytes=0",
+        "dram.turnaround=0",
         "dram.burst_cycles=0",
         "dram.read_gb_per_s=128",
         "dram.write_gb_per_s=128",
@@ -111,8 +119,8 @@ static Step next_visit(BlockStream *base, unsigned warp, Visit *visit, Diag *dia
     const BasicBlock *block = &program->blocks[index];
     unsigned trip = stream->warps[warp].trip;
     if (trip + 1 == stream->trips) trip = rig->trips - 1;
-    int64_t shift = trip * rig->trip_stride + warp * rig->warp_stride +
-                    (int64_t)stream->block * rig->block_stride;
+    int64_t shift =
+        trip * rig->trip_stride + warp * rig->warp_stride + (int64_t)stream->block * rig->block_stride;
     for (uint32_t i = block->first; i < block->first + block->count; i++)
         fill_accesses(stream, &program->insts[i], shift, stream->warps[warp].accesses);
     bool loops = branches_to_itself(program, index);
