@@ -9,8 +9,9 @@ typedef enum {
 } AdviceForm;
 
 typedef struct {
-    char *text;  /* such as "__launch_bounds__(256, 2)"; NULL when the variant has no such form */
-    char *where; /* such as "before the kernel's name, in place of its __launch_bounds__" */
+    char *text;            /* such as "__launch_bounds__(256, 2)"; NULL when the variant has no such form */
+    char *where;           /* such as "before the kernel's name, in place of its __launch_bounds__" */
+    const char *statement; /* for +smem, what must also go first in the kernel's body; else NULL */
     /* The input rebuilt with the text pasted in. If its `code` is not the variant's, this is the build to
      * simulate. It has a refusal when the text could not be pasted or did not compile. */
     Build build;

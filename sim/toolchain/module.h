@@ -14,7 +14,8 @@ typedef struct {
     unsigned arch;                 /* what to compile for, and what to prefer in a binary: 90 for sm_90 */
     const char *const *nvcc_flags; /* one argument each, such as "-DTILE=8" and "-Iinclude"; copied */
     size_t nvcc_flag_count;
-    Cache *cache; /* may be NULL; must outlive the module */
+    Cache *cache;        /* may be NULL; must outlive the module */
+    const char *toolkit; /* a CUDA folder to take the compilers from; NULL to search the usual places */
 } ModuleOptions;
 
 typedef struct Module Module;
@@ -40,17 +41,25 @@ typedef struct {
     char *refusal;     /* why there is no such build; when it is set, the rest is empty */
     VEC(char *) notes; /* ptxas's remarks, and which limit overrode which */
     Resources resources;
-    Digest code;  /* equal for builds of one kernel that have the same machine code and resources */
-    Buffer cubin; /* ready to load on a GPU; empty when the input is a listing */
+    Digest code;    /* equal for builds of one kernel that have the same machine code and resources */
+    Buffer cubin;   /* ready to load on a GPU; empty when the input is a listing */
+    char *symbol;   /* the kernel's, in that cubin */
+    Buffer listing; /* empty until module_disassemble */
 } Build;
 
-/* `block_threads` is the launch's block size. A variant that ptxas refuses is a success with a `refusal`.
- * Does not disassemble. The caller frees `build`, also after a failure. */
+/* `block_threads` is the launch's block size. A variant that ptxas refuses is a success with a `refusal`,
+ * unless it is the default. Does not disassemble. The caller frees `build`, also after a failure. */
 bool module_build(const Module *module, const Kernel *kernel, Variant variant, unsigned block_threads,
                   Build *build, Diag *diag);
 void build_free(Build *build);
 
-/* Disassembles the build, which costs more than making it: call it once for each distinct Build.code.
- * The program has its graph, but may hold unmodelled instructions. The caller frees it, also after a
- * failure. */
+/* Disassembles builds of one kernel together, which costs little more than one alone. Skips refused ones. */
+bool module_disassemble(const Module *module, Build *const *builds, size_t count, unsigned jobs, Diag *diag);
+
+/* Disassembles the build unless that is done. The program has its graph, but may hold unmodelled
+ * instructions. The caller frees it, also after a failure. */
 bool module_program(const Module *module, const Build *build, Program *program, Diag *diag);
+
+/* The same with no module and no tools, from a cubin and what nvdisasm printed for it. */
+bool cubin_program(const Buffer *cubin, const char *listing, const char *symbol, const char *file,
+                   Program *program, Diag *diag);

@@ -1,0 +1,27 @@
+/* The records in a cubin's .nv.info sections, which describe its functions to the driver. */
+#pragma once
+
+#include "toolchain/image.h"
+#include "toolchain/kernel.h"
+
+typedef struct {
+    uint32_t jump, target; /* code offsets */
+} IndirectJump;
+
+typedef struct {
+    bool present;
+    bool lists_spills; /* older compilers do not */
+    Bounds bounds;
+    unsigned register_limit; /* what the compiler was held to, from any cause; 0 for nothing */
+    uint32_t barriers;
+    VEC(Parameter) parameters;
+    VEC(uint32_t) spills;    /* code offsets of spills and refills */
+    VEC(IndirectJump) jumps; /* each place that each BRX may lead to */
+} Attributes;
+
+/* Gives the image's symbols their register counts and stack sizes. */
+bool attributes_read_common(Image *image, Diag *diag);
+
+/* Those of one function. The caller frees them, also after a failure. */
+bool attributes_read(const Image *image, const char *function, Attributes *attributes, Diag *diag);
+void attributes_free(Attributes *attributes);

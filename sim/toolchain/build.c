@@ -1,0 +1,278 @@
+/* Builds a kernel's variants. */
+#include <string.h>
+
+#include "toolchain/cubin.h"
+#include "toolchain/link.h"
+#include "toolchain/ptxas.h"
+#include "toolchain/resources.h"
+#include "toolchain/text.h"
+#include "toolchain/unit.h"
+
+static bool is_kernel_code(const Image *image, const Section *section)
+{
+    const char *name = section->name + strlen(".text.");
+    uint32_t symbol = image_find_symbol(image, name, strlen(name));
+    return symbol != NOT_FOUND && image->symbols.items[symbol].kind == SYMBOL_KERNEL;
+}
+
+static void digest_section(Digest *digest, const Section *section)
+{
+    digest_add_number(digest, section->size);
+    digest_add(digest, section->bytes.data, section->bytes.size);
+    for (size_t i = 0; i < section->patches.count; i++) {
+        const Patch *patch = &section->patches.items[i];
+        digest_add(digest, (const uint64_t[]){patch->offset, patch->symbol, (uint64_t)patch->addend},
+                   3 * sizeof(uint64_t));
+    }
+    for (size_t i = 0; i < section->code.count; i++)
+        digest_add(digest, section->code.items[i].line_start, line_length(section->code.items[i].line_start));
+}
+
+/* Of all that the kernel may run or read. Names are left out: nvcc makes some of them up anew each time. */
+static Digest digest_code(const Image *image, const Symbol *kernel, const Resources *resources)
+{
+    Digest digest = {0};
+    digest_add_number(&digest, image->arch);
+    digest_add(&digest, resources, sizeof *resources);
+    for (uint32_t i = 0; i < image->sections.count; i++) {
+        const Section *section = &image->sections.items[i];
+        uint32_t bank = section_bank(section);
+        bool is_data = (bank != NOT_FOUND && bank != 0) || starts_with(section->name, ".nv.global");
+        if (i == kernel->section || is_data || (section_is_code(section) && !is_kernel_code(image, section)))
+            digest_section(&digest, section);
+    }
+    return digest;
+}
+
+static bool read_resources(const Image *image, const Symbol *kernel, Resources *resources, Diag *diag)
+{
+    Attributes attributes;
+    bool read = attributes_read(image, kernel->name, &attributes, diag);
+    *resources = resources_stated(image, kernel, &attributes);
+    attributes_free(&attributes);
+    return read;
+}
+
+/* A listing may leave them to be read off the code. */
+static bool unit_resources(const Unit *unit, const Symbol *kernel, Resources *resources, Diag *diag)
+{
+    if (unit->kind == UNIT_CUBIN) return read_resources(&unit->image, kernel, resources, diag);
+    Program program;
+    bool linked = link_code(&unit->image, &unit->image, kernel, &program, diag);
+    *resources = program.resources;
+    program_free(&program);
+    return linked;
+}
+
+static bool assemble(const Module *module, const Ptx *ptx, const char *only_kernel, const Buffer *text,
+                     unsigned register_cap, PtxasOutput *output, Diag *diag)
+{
+    PtxasJob job = {.toolkit = &module->toolkit,
+                    .file = module->path,
+                    .target = ptx->target,
+                    .flags = &module->flags.ptxas,
+                    .only_kernel = ptx->entries.count > 1 ? only_kernel : NULL,
+                    .register_cap = register_cap,
+                    .relocatable = ptx->calls_outside};
+    if (!ptxas_assemble(&job, text, output, diag)) return false;
+    if (*output->lowered_version)
+        diag_warn(diag, "%s is newer PTX than this ptxas knows: building it as version %s", module->path,
+                  output->lowered_version);
+    return true;
+}
+
+/* NULL on failure. */
+static const Symbol *assembled_resources(const Image *image, const PtxasOutput *output, const char *symbol,
+                                         Resources *resources, Diag *diag)
+{
+    uint32_t index = image_find_symbol(image, symbol, strlen(symbol));
+    if (index == NOT_FOUND || image->symbols.items[index].section == NOT_FOUND) {
+        diag_record(diag, STATUS_BAD_INPUT, NULL, "ptxas made no code for %.200s of %s", symbol, image->file);
+        return NULL;
+    }
+    if (!read_resources(image, &image->symbols.items[index], resources, diag)) return NULL;
+    ptxas_spill_bytes(output, symbol, &resources->spill_store_bytes, &resources->spill_load_bytes);
+    return &image->symbols.items[index];
+}
+
+static bool adopt_cubin(const Module *module, PtxasOutput *output, const char *symbol, Build *build,
+                        Diag *diag)
+{
+    Image image;
+    const Symbol *kernel = cubin_read(output->cubin.data, output->cubin.size, module->path, &image, diag)
+                               ? assembled_resources(&image, output, symbol, &build->resources, diag)
+                               : NULL;
+    if (kernel) build->code = digest_code(&image, kernel, &build->resources);
+    image_free(&image);
+    build->symbol = xstrdup(symbol);
+    build->cubin = output->cubin;
+    output->cubin = (Buffer){0};
+    const char *log = output->log.data;
+    for (char *note; (note = ptxas_next_note(&log));) VEC_PUSH(&build->notes, note);
+    return kernel != NULL;
+}
+
+bool build_from_ptx(const Module *module, const Ptx *ptx, const PtxEntry *entry, const Buffer *text,
+                    unsigned register_cap, Build *build, Diag *diag)
+{
+    PtxasOutput output;
+    bool done = assemble(module, ptx, entry->kernel.symbol, text, register_cap, &output, diag);
+    if (done && output.cubin.size)
+        done = adopt_cubin(module, &output, entry->kernel.symbol, build, diag);
+    else if (done)
+        build->refusal = ptxas_refusal(&output);
+    ptxas_output_free(&output);
+    return done;
+}
+
+/* The bound is rounded up to whole warps: ptxas 13.0 otherwise spills past the shared memory that it takes.
+ */
+Bounds variant_bounds(Variant variant, const Bounds *own, unsigned block_threads)
+{
+    Bounds bounds = {0};
+    memcpy(bounds.required_threads, own->required_threads, sizeof bounds.required_threads);
+    bool needs_threads = variant.kind == VARIANT_BLOCKS || variant.spill_to_shared;
+    if (needs_threads && !bounds.required_threads[0]) bounds.max_threads = ROUND_UP(block_threads, WARP_SIZE);
+    *(variant.kind == VARIANT_CAP ? &bounds.max_registers : &bounds.min_blocks) = variant.value;
+    return bounds;
+}
+
+void module_print_bounds(const Module *module, const Bounds *bounds, Buffer *out)
+{
+    if (module->kind == INPUT_PTX)
+        ptx_print_bounds(bounds, out);
+    else if (bounds->max_registers)
+        buffer_printf(out, "__maxnreg__(%u)", bounds->max_registers);
+    else if (bounds->min_blocks && bounds->max_threads)
+        buffer_printf(out, "__launch_bounds__(%u, %u)", bounds->max_threads, bounds->min_blocks);
+    else if (bounds->max_threads)
+        buffer_printf(out, "__launch_bounds__(%u)", bounds->max_threads);
+    else
+        ptx_print_bounds(bounds, out);
+}
+
+static void note_which_limit_applies(const Module *module, Variant variant, unsigned block_threads,
+                                     Build *build)
+{
+    const Bounds *own = &build->kernel->bounds;
+    unsigned flag = module->flags.register_cap;
+    Buffer declared = {0}, used = {0};
+    Bounds bounds = variant_bounds(variant, own, block_threads);
+    module_print_bounds(module, own, &declared);
+    module_print_bounds(module, &bounds, &used);
+    if (variant.kind != VARIANT_DEFAULT && flag)
+        VEC_PUSH(&build->notes, xformat("this build leaves out your -maxrregcount=%u", flag));
+    if (variant.kind == VARIANT_DEFAULT && declared.size && flag)
+        VEC_PUSH(&build->notes,
+                 xformat("the kernel's own %s overrides your -maxrregcount=%u, which ptxas ignores",
+                         declared.data, flag));
+    else if (variant.kind == VARIANT_DEFAULT && declared.size)
+        VEC_PUSH(&build->notes,
+                 xformat("the kernel's own %s sets its register limit, so ptxas would ignore -maxrregcount",
+                         declared.data));
+    else if (declared.size)
+        VEC_PUSH(&build->notes,
+                 xformat("built with %s in place of the kernel's own %s", used.data, declared.data));
+    buffer_free(&declared);
+    buffer_free(&used);
+}
+
+static bool build_variant(const Module *module, Variant variant, unsigned block_threads, Build *build,
+                          Diag *diag)
+{
+    const Ptx *ptx = &unit_of(module, build->kernel)->ptx;
+    const PtxEntry *entry = &ptx->entries.items[origin_of(module, build->kernel).index];
+    const Bounds *own = &build->kernel->bounds;
+    if (variant.kind == VARIANT_DEFAULT)
+        return build_from_ptx(module, ptx, entry, &ptx->text, module->flags.register_cap, build, diag);
+    if (variant.kind == VARIANT_CAP && !variant.spill_to_shared && !bounds_are_declared(own))
+        return build_from_ptx(module, ptx, entry, &ptx->text, variant.value, build, diag);
+    if (variant.spill_to_shared &&
+        own->required_threads[0] * own->required_threads[1] * own->required_threads[2] % WARP_SIZE) {
+        build->refusal = xstrdup(
+            "ptxas spills past the end of shared memory when .reqntid is not a whole number of warps");
+        return true;
+    }
+    Bounds bounds = variant_bounds(variant, own, block_threads);
+    Buffer text = ptx_with_bounds(ptx, entry, &bounds, variant.spill_to_shared);
+    bool done = build_from_ptx(module, ptx, entry, &text, 0, build, diag);
+    buffer_free(&text);
+    return done;
+}
+
+static bool take_as_built(const Module *module, Variant variant, Build *build, Diag *diag)
+{
+    if (variant.kind != VARIANT_DEFAULT) {
+        build->refusal =
+            xformat("ptxas needs CUDA or PTX, and the input is %s", input_kind_name(module->kind));
+        return true;
+    }
+    const Unit *unit = unit_of(module, build->kernel);
+    const Symbol *symbol = &unit->image.symbols.items[origin_of(module, build->kernel).index];
+    if (!unit_resources(unit, symbol, &build->resources, diag)) return false;
+    build->symbol = xstrdup(symbol->name);
+    build->code = digest_code(&unit->image, symbol, &build->resources);
+    if (unit->cubin.size) buffer_add(&build->cubin, unit->cubin.data, unit->cubin.size);
+    return true;
+}
+
+bool module_build(const Module *module, const Kernel *kernel, Variant variant, unsigned block_threads,
+                  Build *build, Diag *diag)
+{
+    *build = (Build){.kernel = kernel};
+    if (!module_can_vary(module)) return take_as_built(module, variant, build, diag);
+    if (!build_variant(module, variant, block_threads, build, diag)) return false;
+    if (build->refusal && variant.kind == VARIANT_DEFAULT)
+        return diag_fail(diag, "%s does not build: %s", module->path, build->refusal);
+    if (!build->refusal) note_which_limit_applies(module, variant, block_threads, build);
+    return true;
+}
+
+void build_free(Build *build)
+{
+    for (size_t i = 0; i < build->notes.count; i++) free(build->notes.items[i]);
+    VEC_FREE(&build->notes);
+    free(build->refusal);
+    free(build->symbol);
+    buffer_free(&build->cubin);
+    buffer_free(&build->listing);
+    *build = (Build){0};
+}
+
+/* Of the kernels from `first` up to `end`, which share a unit of PTX. */
+static bool assemble_for_resources(const Module *module, size_t first, size_t end, Resources *resources,
+                                   Diag *diag)
+{
+    const Ptx *ptx = &unit_of(module, &module->kernels.items[first])->ptx;
+    PtxasOutput output;
+    Image image = {0};
+    bool done = assemble(module, ptx, NULL, &ptx->text, module->flags.register_cap, &output, diag);
+    if (done && !output.cubin.size) {
+        char *refusal = ptxas_refusal(&output);
+        done = diag_fail(diag, "%s does not build: %s", module->path, refusal);
+        free(refusal);
+    }
+    done = done && cubin_read(output.cubin.data, output.cubin.size, module->path, &image, diag);
+    for (size_t i = first; done && i < end; i++)
+        done = assembled_resources(&image, &output, module->kernels.items[i].symbol, &resources[i], diag);
+    image_free(&image);
+    ptxas_output_free(&output);
+    return done;
+}
+
+bool module_resources(const Module *module, Resources *resources, Diag *diag)
+{
+    const Origin *origins = module->origins.items;
+    for (size_t first = 0, end = 1; first < module->kernels.count; first = end++) {
+        const Unit *unit = &module->units.items[origins[first].unit];
+        while (unit->kind == UNIT_PTX && end < module->kernels.count &&
+               origins[end].unit == origins[first].unit)
+            end++;
+        bool done = unit->kind == UNIT_PTX
+                        ? assemble_for_resources(module, first, end, resources, diag)
+                        : unit_resources(unit, &unit->image.symbols.items[origins[first].index],
+                                         &resources[first], diag);
+        if (!done) return false;
+    }
+    return true;
+}

@@ -1,0 +1,135 @@
+/* Turns builds into Programs. */
+#include <string.h>
+
+#include "base/parallel.h"
+#include "toolchain/cubin.h"
+#include "toolchain/link.h"
+#include "toolchain/listing.h"
+#include "toolchain/nvcc.h"
+#include "toolchain/nvdisasm.h"
+#include "toolchain/unit.h"
+
+/* NULL on failure. */
+static const Symbol *find_kernel(const Image *image, const char *symbol, Diag *diag)
+{
+    uint32_t index = image_find_symbol(image, symbol, strlen(symbol));
+    if (index != NOT_FOUND && image->symbols.items[index].section != NOT_FOUND)
+        return &image->symbols.items[index];
+    diag_record(diag, STATUS_BAD_INPUT, NULL, "%s has no kernel %.200s", image->file, symbol);
+    return NULL;
+}
+
+/* Whether the kernel's own bytes say all there is to say of its code. */
+static bool stands_alone(const Image *image, const Symbol *kernel)
+{
+    const Section *code = &image->sections.items[kernel->section];
+    if (code->patches.count || !code->size || code->size % INST_BYTES || code->bytes.size != code->size)
+        return false;
+    for (const Symbol *other = image->symbols.items; other < image->symbols.items + image->symbols.count;
+         other++)
+        if (other->kind == SYMBOL_FUNCTION && other->section != NOT_FOUND && other->offset == 0) return false;
+    return true;
+}
+
+static bool disassemble_together(const Module *module, Build *const *builds, size_t count, Diag *diag)
+{
+    Image *images = xcalloc(count, sizeof *images);
+    VEC(CodeRequest) requests = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < count; i++) {
+        Build *build = builds[i];
+        const Symbol *kernel =
+            cubin_read(build->cubin.data, build->cubin.size, module->path, &images[i], diag)
+                ? find_kernel(&images[i], build->symbol, diag)
+                : NULL;
+        if (kernel && stands_alone(&images[i], kernel))
+            VEC_PUSH(&requests, (CodeRequest){&images[i].sections.items[kernel->section], &build->listing});
+        else
+            done = kernel &&
+                   nvdisasm_cubin(&module->toolkit, &build->cubin, module->path, &build->listing, diag);
+    }
+    if (done && requests.count)
+        done = nvdisasm_sections(&module->toolkit, images[0].arch, requests.items, requests.count,
+                                 module->path, diag);
+    VEC_FREE(&requests);
+    for (size_t i = 0; i < count; i++) image_free(&images[i]);
+    free(images);
+    return done;
+}
+
+typedef struct {
+    const Module *module;
+    VEC(Build *) builds;
+    size_t share_count;
+    Diag *diags;
+} Batch;
+
+static void disassemble_share(void *context, size_t share)
+{
+    const Batch *batch = context;
+    VEC(Build *) own = {0};
+    for (size_t i = share; i < batch->builds.count; i += batch->share_count)
+        VEC_PUSH(&own, batch->builds.items[i]);
+    disassemble_together(batch->module, own.items, own.count, &batch->diags[share]);
+    VEC_FREE(&own);
+}
+
+bool module_disassemble(const Module *module, Build *const *builds, size_t count, unsigned jobs, Diag *diag)
+{
+    /* A further process pays only with this much code to read: some 25,000 instructions with their lines. */
+    enum { CUBIN_BYTES_PER_PROCESS = 1 << 19 };
+    Batch batch = {.module = module};
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!builds[i]->cubin.size || builds[i]->listing.size) continue;
+        VEC_PUSH(&batch.builds, builds[i]);
+        bytes += builds[i]->cubin.size;
+    }
+    batch.share_count = MIN(MIN(MAX(jobs, 1), batch.builds.count), DIVIDE_UP(bytes, CUBIN_BYTES_PER_PROCESS));
+    batch.diags = xcalloc(batch.share_count, sizeof *batch.diags);
+    parallel_for(batch.share_count, jobs, disassemble_share, &batch);
+    bool done = true;
+    for (size_t i = 0; i < batch.share_count; i++) {
+        done &= batch.diags[i].status == STATUS_OK;
+        diag_merge(diag, &batch.diags[i]);
+        diag_free(&batch.diags[i]);
+    }
+    free(batch.diags);
+    VEC_FREE(&batch.builds);
+    return done;
+}
+
+bool cubin_program(const Buffer *cubin, const char *listing, const char *symbol, const char *file,
+                   Program *program, Diag *diag)
+{
+    *program = (Program){0};
+    Image image, text = {0};
+    char *listing_name = xformat("nvdisasm's listing of %s", file);
+    const Symbol *kernel =
+        cubin_read(cubin->data, cubin->size, file, &image, diag) ? find_kernel(&image, symbol, diag) : NULL;
+    bool linked = kernel && listing_read(listing, listing_name, image.arch, &text, diag) &&
+                  link_program(&image, &text, kernel, program, diag);
+    image_free(&text);
+    image_free(&image);
+    free(listing_name);
+    return linked;
+}
+
+bool module_program(const Module *module, const Build *build, Program *program, Diag *diag)
+{
+    *program = (Program){0};
+    const Unit *unit = unit_of(module, build->kernel);
+    if (unit->kind == UNIT_LISTING)
+        return link_program(&unit->image, &unit->image,
+                            &unit->image.symbols.items[origin_of(module, build->kernel).index], program,
+                            diag);
+
+    Build own = {.symbol = build->symbol, .cubin = build->cubin}, *owns = &own;
+    bool linked = (build->listing.size || disassemble_together(module, &owns, 1, diag)) &&
+                  cubin_program(&build->cubin, build->listing.size ? build->listing.data : own.listing.data,
+                                build->symbol, module->path, program, diag);
+    buffer_free(&own.listing);
+    for (uint32_t i = 0; linked && module->kind == INPUT_CUDA && i < program->file_count; i++)
+        program->files[i] = nvcc_real_path(program->files[i], module->path, &program->arena);
+    return linked;
+}

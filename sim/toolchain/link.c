@@ -1,0 +1,352 @@
+#include "toolchain/link.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "isa/parse.h"
+#include "toolchain/linker.h"
+#include "toolchain/resources.h"
+#include "toolchain/text.h"
+
+enum { MAX_CODE_BYTES = 1 << 28 };
+
+uint32_t linker_place(Linker *linker, const Section *section)
+{
+    uint64_t index = (uint64_t)(section - linker->image->sections.items);
+    const uint64_t *base = map_find(&linker->base_by_section, index);
+    if (base) return *base;
+    Placement placement = {section, linker->code_bytes};
+    VEC_PUSH(&linker->placements, placement);
+    linker->code_bytes += MIN(section->size, MAX_CODE_BYTES);
+    return *map_slot(&linker->base_by_section, index) = placement.base;
+}
+
+/* Bits 105 to 121 of the instruction. */
+static Control decode_control(uint64_t high)
+{
+    uint64_t bits = high >> 41;
+    Control control = {.stall = bits & 15,
+                       .yield = !(bits >> 4 & 1),
+                       .write_barrier = bits >> 5 & 7,
+                       .read_barrier = bits >> 8 & 7,
+                       .wait_mask = bits >> 11 & 63};
+    if (control.write_barrier >= SCOREBOARD_COUNT) control.write_barrier = NO_SCOREBOARD;
+    if (control.read_barrier >= SCOREBOARD_COUNT) control.read_barrier = NO_SCOREBOARD;
+    return control;
+}
+
+/* The text says only QNAN, yet FSEL may be choosing half of a double, or an integer, by those bits. */
+static void restore_nan_bits(Inst *inst, uint32_t immediate)
+{
+    if (inst_class(inst) != CLASS_ALU && inst_class(inst) != CLASS_FP32) return;
+    for (unsigned i = 0; i < inst->operand_count && inst->op != OP_HMNMX2 && inst->op != OP_VHMNMX; i++) {
+        Operand *operand = &inst->operands[i];
+        if (operand->kind != OPERAND_FLOAT || !isnan(operand->real)) continue;
+        operand->kind = OPERAND_INT;
+        operand->value = immediate;
+    }
+}
+
+static void read_encoding(Inst *inst, const Section *section, uint32_t offset)
+{
+    inst->control = decode_control(section_number(section, offset + 8, 8));
+    restore_nan_bits(inst, section_number(section, offset + 4, 4));
+}
+
+/* Where a symbol's value is known without a loader: in code, in a constant bank or in shared memory. */
+static bool symbol_value(Linker *linker, const char *name, uint64_t *value, bool *is_code)
+{
+    const Image *owner = linker->listing;
+    uint32_t index = image_find_symbol(owner, name, strlen(name));
+    if (index == NOT_FOUND || owner->symbols.items[index].section == NOT_FOUND) {
+        owner = linker->image;
+        index = image_find_symbol(owner, name, strlen(name));
+    }
+    if (index == NOT_FOUND || owner->symbols.items[index].section == NOT_FOUND) return false;
+    const Symbol *symbol = &owner->symbols.items[index];
+    const Section *section = image_section(linker->image, owner->sections.items[symbol->section].name, "");
+    if (!section) return false;
+    *is_code = section_is_code(section);
+    *value = symbol->offset + (*is_code ? linker_place(linker, section) : 0);
+    return *is_code || section_bank(section) != NOT_FOUND;
+}
+
+static void resolve_symbol(Linker *linker, const Inst *inst, Operand *operand)
+{
+    uint64_t value = 0;
+    bool is_code = false;
+    if (!symbol_value(linker, operand->name, &value, &is_code)) return;
+    bool jumps = op_info(inst->op)->flags & (OPF_HAS_TARGET | OPF_ENDS_BLOCK);
+    value = operand->flags & OPERAND_HIGH_HALF ? 0 : value + (uint64_t)operand->value;
+    *operand = operand_make(is_code && jumps ? OPERAND_TARGET : OPERAND_INT);
+    operand->value = (int64_t)value;
+}
+
+static void resolve_operands(Linker *linker, Inst *inst, uint64_t shift)
+{
+    for (unsigned i = 0; i < inst->operand_count; i++) {
+        Operand *operand = &inst->operands[i];
+        if (operand->kind == OPERAND_SYMBOL) {
+            resolve_symbol(linker, inst, operand);
+        } else if (operand->kind == OPERAND_TARGET && inst->op == OP_CALL && inst_has(inst, "ABS")) {
+            *operand = operand_make(OPERAND_SYMBOL); /* cuobjdump prints 0 where the loader puts an address */
+            operand->name = "a_function_that_the_listing_does_not_name";
+        } else if (operand->kind == OPERAND_TARGET && !inst_has(inst, "ABS")) {
+            operand->value = (int64_t)((uint64_t)operand->value + shift);
+        }
+    }
+}
+
+static bool add_target(Linker *linker, Inst *inst, uint64_t pc, bool even_if_listed)
+{
+    for (unsigned i = 0; i < inst->operand_count && !even_if_listed; i++)
+        if (inst->operands[i].kind == OPERAND_TARGET && (uint64_t)inst->operands[i].value == pc) return true;
+    if (inst->operand_count == UINT8_MAX)
+        return diag_fail(linker->diag,
+                         "%s: the jump at 0x%" PRIx32
+                         " has more than 250 destinations, which is more than regsim follows",
+                         linker->image->file, inst->pc);
+    Operand *operands = ARENA_NEW(&linker->program->arena, Operand, inst->operand_count + 1);
+    if (inst->operand_count) memcpy(operands, inst->operands, inst->operand_count * sizeof *operands);
+    operands[inst->operand_count] = operand_make(OPERAND_TARGET);
+    operands[inst->operand_count++].value = (int64_t)pc;
+    inst->operands = operands;
+    return true;
+}
+
+static bool is_indirect_jump(const Inst *inst)
+{
+    return inst->op == OP_BRX || inst->op == OP_BRXU || inst->op == OP_JMX || inst->op == OP_JMXU;
+}
+
+static bool is_indirect_call(const Inst *inst)
+{
+    return inst->op == OP_CALL && inst->operand_count && operand_is_register(inst->operands);
+}
+
+/* note := '(*"' ( "BRANCH_TARGETS" label { "," label } | other text ) '"*)' */
+static bool read_note(Linker *linker, InstParser *parser, Inst *inst)
+{
+    if (!starts_with(parser->at, "(*")) return true;
+    const char *end = after_in_line(parser->at, "*)"), *at = after_in_line(parser->at, "BRANCH_TARGETS ");
+    if (!end) return inst_parser_fail(parser, "this note does not end");
+    for (; at && is_indirect_jump(inst); at = *at == ',' ? at + 1 : NULL) {
+        size_t length = strcspn(at, ",\"\n");
+        uint64_t pc = 0;
+        bool is_code = false;
+        if (symbol_value(linker, arena_strndup(parser->arena, at, length), &pc, &is_code) &&
+            !add_target(linker, inst, pc, false))
+            return false;
+        at += length;
+    }
+    parser->at = skip_blanks(end);
+    return true;
+}
+
+static bool parse_line(Linker *linker, const CodeLine *line, uint64_t shift, Inst *inst)
+{
+    InstParser parser = {
+        .at = line->line_start + line->column,
+        .place = {.file = linker->listing->file, .line = line->line, .text = line->line_start},
+        .arena = &linker->program->arena,
+        .diag = linker->diag};
+    if (!inst_parse(&parser, inst)) return false;
+    resolve_operands(linker, inst, shift);
+    if (!read_note(linker, &parser, inst)) return false;
+    return memchr(line->line_start, ';', (size_t)(parser.at - line->line_start)) || *parser.at == ';' ||
+           inst_parser_fail(&parser, "expected ',' or ';'");
+}
+
+/* Code ends in a jump to itself and NOPs, which never run. */
+static void drop_padding(Linker *linker, size_t first)
+{
+    const Inst *insts = linker->insts.items;
+    size_t count = linker->insts.count;
+    while (count > first && insts[count - 1].op == OP_NOP) count--;
+    if (count > first + 1) {
+        const Inst *last = &insts[count - 1];
+        if (last->op == OP_BRA && last->operand_count == 1 && last->operands[0].value == last->pc &&
+            !inst_falls_through(last - 1) && !inst_is_call(last - 1))
+            count--;
+    }
+    linker->insts.count = MAX(count, first + 1);
+}
+
+static void add_source_lines(Inst *insts, const Section *section, size_t count)
+{
+    const SourceRow *row = NULL;
+    for (size_t i = 0, next = 0; i < count; i++) {
+        while (next < section->rows.count && section->rows.items[next].offset <= i * INST_BYTES)
+            row = &section->rows.items[next++];
+        if (!row) continue;
+        insts[i].file = row->file;
+        insts[i].line = row->line;
+    }
+}
+
+static bool apply_attributes(Linker *linker, Placement placement, Inst *insts, size_t count)
+{
+    Attributes attributes;
+    bool whole =
+        attributes_read(linker->image, placement.section->name + strlen(".text."), &attributes, linker->diag);
+    for (size_t i = 0; whole && i < attributes.spills.count; i++) {
+        size_t index = attributes.spills.items[i] / INST_BYTES;
+        if (index < count && inst_access_count(&insts[index]))
+            insts[index].role = op_info(insts[index].op)->flags & OPF_STORE ? ROLE_SPILL : ROLE_REFILL;
+    }
+    for (size_t i = 0; whole && i < attributes.jumps.count; i++) {
+        IndirectJump jump = attributes.jumps.items[i];
+        size_t index = jump.jump / INST_BYTES;
+        if (index < count && is_indirect_jump(&insts[index]))
+            whole = add_target(linker, &insts[index], placement.base + jump.target, false);
+    }
+    attributes_free(&attributes);
+    return whole;
+}
+
+static bool read_section(Linker *linker, Placement placement)
+{
+    const Section *section = placement.section;
+    const Section *text =
+        linker->listing == linker->image ? section : image_section(linker->listing, section->name, "");
+    if (!text || !text->code.count || text->size != section->size)
+        return diag_fail(linker->diag, "%s lacks the instructions of %.200s", linker->listing->file,
+                         section->name + strlen(".text."));
+    if (linker->code_bytes > MAX_CODE_BYTES)
+        return diag_fail(linker->diag, "%s: the kernel has more than %d instructions", linker->image->file,
+                         MAX_CODE_BYTES / INST_BYTES);
+    bool encoded = section->bytes.size == section->size;
+    linker->program->has_control_fields &= encoded;
+    size_t first = linker->insts.count;
+    VEC_RESERVE(&linker->insts, first + text->code.count);
+    Inst *insts = linker->insts.items + first;
+    for (uint32_t i = 0; i < text->code.count; i++) {
+        if (!parse_line(linker, &text->code.items[i], placement.base - text->origin, &insts[i])) return false;
+        insts[i].pc = placement.base + i * INST_BYTES;
+        if (encoded) read_encoding(&insts[i], section, i * INST_BYTES);
+    }
+    linker->insts.count += text->code.count;
+    add_source_lines(insts, section, text->code.count);
+    if (!apply_attributes(linker, placement, insts, text->code.count)) return false;
+    drop_padding(linker, first);
+    return true;
+}
+
+static bool read_sections(Linker *linker, size_t *done)
+{
+    for (; *done < linker->placements.count; ++*done)
+        if (!read_section(linker, linker->placements.items[*done])) return false;
+    return true;
+}
+
+/* A call through a pointer may reach any function but the compiler's own helpers. With .ABS it may also
+ * leave the program, as for printf, and so go on at the next instruction. */
+static bool add_callees(Linker *linker, Inst *call)
+{
+    const Image *image = linker->image;
+    bool leaves = call->operand_count == 1;
+    for (const Symbol *symbol = image->symbols.items; symbol < image->symbols.items + image->symbols.count;
+         symbol++) {
+        if (symbol->kind != SYMBOL_FUNCTION || strstr(symbol->name, "__internal_")) continue;
+        const uint64_t *base =
+            symbol->section == NOT_FOUND ? NULL : map_find(&linker->base_by_section, symbol->section);
+        if (!base || (leaves && *base == 0)) continue;
+        if (call->operand_count == 1 &&
+            !(add_target(linker, call, 0, true) && add_target(linker, call, call->pc + INST_BYTES, true)))
+            return false;
+        if (!add_target(linker, call, *base + symbol->offset, false)) return false;
+    }
+    return true;
+}
+
+static bool link_sections(Linker *linker)
+{
+    size_t done = 0;
+    linker_place(linker, &linker->image->sections.items[linker->kernel->section]);
+    if (!read_sections(linker, &done)) return false;
+    bool calls_by_pointer = false;
+    for (size_t i = 0; i < linker->insts.count; i++)
+        calls_by_pointer |= is_indirect_call(&linker->insts.items[i]);
+    if (!linker_add_data(linker, calls_by_pointer) || !read_sections(linker, &done)) return false;
+    for (size_t i = 0; i < linker->insts.count; i++)
+        if (is_indirect_call(&linker->insts.items[i]) && !add_callees(linker, &linker->insts.items[i]))
+            return false;
+    return true;
+}
+
+static void copy_source_files(const Image *image, Program *program)
+{
+    program->file_count = image->source_files.count;
+    program->files = ARENA_NEW(&program->arena, const char *, program->file_count);
+    for (uint32_t i = 0; i < program->file_count; i++)
+        program->files[i] = arena_strdup(&program->arena, image->source_files.items[i]);
+}
+
+static bool add_launch_facts(const Linker *linker)
+{
+    Program *program = linker->program;
+    Attributes attributes;
+    bool whole = attributes_read(linker->image, linker->kernel->name, &attributes, linker->diag);
+    if (whole) {
+        program->parameters_known = attributes.present;
+        program->parameter_count = attributes.parameters.count;
+        program->parameters = arena_copy(&program->arena, attributes.parameters.items,
+                                         program->parameter_count, sizeof(Parameter));
+        resources_complete(linker->image, linker->kernel, &attributes, program, linker->diag);
+    }
+    attributes_free(&attributes);
+    return whole;
+}
+
+bool link_code(const Image *image, const Image *listing, const Symbol *kernel, Program *program, Diag *diag)
+{
+    *program = (Program){.arch = image->arch, .has_physical_registers = true, .has_control_fields = true};
+    program->name = arena_strdup(&program->arena, kernel->name);
+    if (kernel->section == NOT_FOUND || !section_is_code(&image->sections.items[kernel->section]))
+        return diag_fail(diag, "%s has no code for %.200s", image->file, kernel->name);
+    Linker linker = {.image = image, .listing = listing, .kernel = kernel, .program = program, .diag = diag};
+    bool linked = link_sections(&linker);
+    if (linked) {
+        program->inst_count = linker.insts.count;
+        program->insts = arena_copy(&program->arena, linker.insts.items, linker.insts.count, sizeof(Inst));
+        copy_source_files(image, program);
+    }
+    VEC_FREE(&linker.insts);
+    VEC_FREE(&linker.placements);
+    map_free(&linker.base_by_section);
+    return linked && add_launch_facts(&linker);
+}
+
+static bool check_flow(const Image *image, const Program *program, Diag *diag)
+{
+    for (const Inst *inst = program->insts; inst < program->insts + program->inst_count; inst++) {
+        bool lists_none =
+            is_indirect_jump(inst) &&
+            (!inst->operand_count || inst->operands[inst->operand_count - 1].kind != OPERAND_TARGET);
+        if (lists_none || (is_indirect_call(inst) && inst->operand_count == 2))
+            return diag_fail(diag,
+                             "%s: the %s at 0x%" PRIx32
+                             " jumps through a table that the listing lacks: give the cubin, or all "
+                             "that nvdisasm prints for it",
+                             image->file, op_info(inst->op)->name, inst->pc);
+    }
+    const Inst *last = &program->insts[program->inst_count - 1];
+    if (inst_falls_through(last) && last->op != OP_BPT)
+        return diag_fail(diag, "%s is cut short: the code of %.200s stops at 0x%" PRIx32 ", before its end",
+                         image->file, program->name, last->pc);
+    return true;
+}
+
+bool link_program(const Image *image, const Image *listing, const Symbol *kernel, Program *program,
+                  Diag *diag)
+{
+    if (!link_code(image, listing, kernel, program, diag) || !check_flow(image, program, diag)) return false;
+    if (!program->has_control_fields)
+        diag_warn(diag,
+                  "%s has no encodings, so stall counts and scoreboards are derived from the dependencies: "
+                  "nvdisasm -hex and cuobjdump -sass print the real ones",
+                  image->file);
+    if (program_build_graph(program, diag)) return true;
+    diag_add_context(diag, "%s", image->file);
+    return false;
+}

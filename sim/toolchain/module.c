@@ -1,0 +1,212 @@
+/* Opens an input and finds its kernels. */
+#include "toolchain/module.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "toolchain/attributes.h"
+#include "toolchain/cubin.h"
+#include "toolchain/cuobjdump.h"
+#include "toolchain/listing.h"
+#include "toolchain/nvcc.h"
+#include "toolchain/parts.h"
+#include "toolchain/signature.h"
+#include "toolchain/source.h"
+#include "toolchain/unit.h"
+
+enum { MAX_INPUT_BYTES = 1 << 29 };
+
+static Unit *add_unit(Module *module, UnitKind kind)
+{
+    VEC_PUSH(&module->units, (Unit){.kind = kind});
+    return &module->units.items[module->units.count - 1];
+}
+
+bool module_compile(const Module *module, const char *source, Ptx *ptx, Diag *diag)
+{
+    *ptx = (Ptx){0};
+    Buffer text = {0};
+    NvccJob job = {&module->toolkit, module->path, &module->flags.nvcc, module->arch};
+    bool compiled =
+        nvcc_compile(&job, source, &text, diag) && ptx_read(text.data, module->path, module->arch, ptx, diag);
+    buffer_free(&text);
+    return compiled;
+}
+
+/* Takes over the bytes. */
+static bool add_cubin(Module *module, Buffer *bytes, Diag *diag)
+{
+    Unit *unit = add_unit(module, UNIT_CUBIN);
+    unit->cubin = *bytes;
+    *bytes = (Buffer){0};
+    return cubin_read(unit->cubin.data, unit->cubin.size, module->path, &unit->image, diag);
+}
+
+static bool add_ptx(Module *module, const char *text, Diag *diag)
+{
+    return ptx_read(text, module->path, module->arch, &add_unit(module, UNIT_PTX)->ptx, diag);
+}
+
+static bool open_binary(Module *module, Diag *diag)
+{
+    Buffer parts = {0}, part = {0};
+    bool opened;
+    if (module->kind == INPUT_CUBIN)
+        opened = file_read(module->path, MAX_INPUT_BYTES, &part, diag) && add_cubin(module, &part, diag);
+    else
+        opened = cuobjdump_extract(&module->toolkit, module->path, module->arch, &parts, diag);
+    for (size_t offset = 0; opened && parts_next(&parts, &offset, &part);)
+        opened = cubin_recognise(part.data, part.size) ? add_cubin(module, &part, diag)
+                                                       : add_ptx(module, part.data, diag);
+    buffer_free(&parts);
+    buffer_free(&part);
+    return opened;
+}
+
+static bool open_units(Module *module, Diag *diag)
+{
+    if (module->kind == INPUT_OTHER)
+        return diag_fail(diag, "%s is not CUDA, PTX, a cubin, a SASS listing, or a program with kernels",
+                         module->path);
+    if (module->kind == INPUT_CUBIN || module->kind == INPUT_HOST_BINARY) return open_binary(module, diag);
+    if (!file_read_text(module->path, MAX_INPUT_BYTES, &module->text, diag)) return false;
+    const char *text = module->text.data;
+    if (module->kind == INPUT_LISTING)
+        return listing_read(text, module->path, module->arch, &add_unit(module, UNIT_LISTING)->image, diag);
+    if (module->arch < OLDEST_ARCH || module->arch > NEWEST_ARCH)
+        return diag_fail(diag,
+                         "the GPU model is for sm_%u, and regsim reads machine code for sm_%d to sm_%d: "
+                         "choose another with --gpu",
+                         module->arch, OLDEST_ARCH, NEWEST_ARCH);
+    if (module->kind == INPUT_PTX) return add_ptx(module, text, diag);
+    return module_compile(module, text, &add_unit(module, UNIT_PTX)->ptx, diag);
+}
+
+/* Each object of a program has its own copy of the templates that it uses; the linker keeps the first. */
+static void add_kernel(Module *module, const Kernel *kernel, Origin origin, Map *seen)
+{
+    Digest digest = {0};
+    digest_add_text(&digest, kernel->symbol);
+    if ((*map_slot(seen, digest.crc64 >> 1))++) return;
+    VEC_PUSH(&module->kernels, *kernel);
+    VEC_PUSH(&module->origins, origin);
+}
+
+static bool describe_symbol(Module *module, const Image *image, const Symbol *symbol, Kernel *kernel,
+                            Diag *diag)
+{
+    Attributes attributes;
+    bool read = attributes_read(image, symbol->name, &attributes, diag);
+    *kernel = (Kernel){.symbol = symbol->name,
+                       .arch = image->arch,
+                       .bounds = attributes.bounds,
+                       .parameters = ARENA_NEW(&module->arena, KernelParameter, attributes.parameters.count),
+                       .parameter_count = attributes.parameters.count};
+    for (uint32_t i = 0; i < kernel->parameter_count; i++)
+        kernel->parameters[i].size = attributes.parameters.items[i].size;
+    kernel_demangle(kernel, &module->arena);
+    attributes_free(&attributes);
+    return read;
+}
+
+static bool add_kernels_of(Module *module, uint32_t unit_index, Map *seen, Diag *diag)
+{
+    const Unit *unit = &module->units.items[unit_index];
+    for (uint32_t i = 0; i < unit->ptx.entries.count; i++)
+        add_kernel(module, &unit->ptx.entries.items[i].kernel, (Origin){unit_index, i}, seen);
+    for (uint32_t i = 0; i < unit->image.symbols.count; i++) {
+        const Symbol *symbol = &unit->image.symbols.items[i];
+        if (symbol->kind != SYMBOL_KERNEL || symbol->section == NOT_FOUND) continue;
+        Kernel kernel;
+        if (!describe_symbol(module, &unit->image, symbol, &kernel, diag)) return false;
+        add_kernel(module, &kernel, (Origin){unit_index, i}, seen);
+    }
+    return true;
+}
+
+/* An extern "C" kernel has no signature in its symbol. */
+static void declare_from_source(Module *module)
+{
+    for (Kernel *kernel = module->kernels.items; kernel < module->kernels.items + module->kernels.count;
+         kernel++) {
+        const char *list = strcmp(kernel->name, kernel->symbol) == 0
+                               ? source_parameters(module->text.data, kernel->name)
+                               : NULL;
+        if (list) kernel_declare_parameters(kernel, list, &module->arena);
+    }
+}
+
+static bool find_kernels(Module *module, Diag *diag)
+{
+    Map seen = {0};
+    bool found = true;
+    for (uint32_t i = 0; found && i < module->units.count; i++)
+        found = add_kernels_of(module, i, &seen, diag);
+    map_free(&seen);
+    if (!found) return false;
+    if (!module->kernels.count)
+        return diag_fail(
+            diag, "%s has no kernels%s", module->path,
+            module->kind == INPUT_CUDA
+                ? ": it needs a __global__ function, and a template must be launched or instantiated"
+                : "");
+    if (module->kind == INPUT_CUDA) declare_from_source(module);
+    return true;
+}
+
+Module *module_open(const char *path, const ModuleOptions *options, Diag *diag)
+{
+    Module *module = xcalloc(1, sizeof *module);
+    module->path = arena_strdup(&module->arena, path);
+    module->arch = options->arch;
+    module->toolkit =
+        (Toolkit){options->toolkit ? arena_strdup(&module->arena, options->toolkit) : NULL, options->cache};
+    module->flags = flags_sort(options->nvcc_flags, options->nvcc_flag_count, &module->arena);
+    if (input_recognise(path, &module->kind, diag) && open_units(module, diag) && find_kernels(module, diag))
+        return module;
+    module_close(module);
+    return NULL;
+}
+
+void module_close(Module *module)
+{
+    if (!module) return;
+    for (size_t i = 0; i < module->units.count; i++) {
+        ptx_free(&module->units.items[i].ptx);
+        buffer_free(&module->units.items[i].cubin);
+        image_free(&module->units.items[i].image);
+    }
+    VEC_FREE(&module->units);
+    VEC_FREE(&module->kernels);
+    VEC_FREE(&module->origins);
+    flags_free(&module->flags);
+    buffer_free(&module->text);
+    arena_free(&module->arena);
+    free(module);
+}
+
+InputKind module_kind(const Module *module)
+{
+    return module->kind;
+}
+
+bool module_can_vary(const Module *module)
+{
+    return module->units.items[0].kind == UNIT_PTX;
+}
+
+const Kernel *module_kernels(const Module *module, size_t *count)
+{
+    *count = module->kernels.count;
+    return module->kernels.items;
+}
+
+const Kernel *module_choose_kernel(const Module *module, const char *text, Diag *diag)
+{
+    return kernel_choose(module->kernels.items, module->kernels.count, text, module->path, diag);
+}
+
+const char *module_text(const Module *module)
+{
+    return module->text.data;
+}

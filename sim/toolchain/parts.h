@@ -1,0 +1,28 @@
+/* Several byte strings in one, for a cache entry. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "base/buffer.h"
+
+static inline void parts_add(Buffer *parts, const Buffer *part)
+{
+    uint64_t size = part->size;
+    buffer_add(parts, &size, sizeof size);
+    buffer_add(parts, buffer_text(part), part->size);
+}
+
+/* Replaces `part` with the one at `*offset`, and moves on. False at the end. */
+static inline bool parts_next(const Buffer *parts, size_t *offset, Buffer *part)
+{
+    uint64_t size;
+    if (parts->size - *offset < sizeof size) return false;
+    memcpy(&size, parts->data + *offset, sizeof size);
+    if (size > parts->size - *offset - sizeof size) return false;
+    buffer_free(part);
+    buffer_add(part, parts->data + *offset + sizeof size, size);
+    *offset += sizeof size + size;
+    return true;
+}

@@ -1,0 +1,295 @@
+#include "toolchain/ptx.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "toolchain/signature.h"
+#include "toolchain/text.h"
+#include "toolchain/token.h"
+
+enum { MAX_PARAMETERS = 8192, MAX_COUNT = 1 << 24 };
+
+const char *ptx_find_start(const char *text)
+{
+    for (; *text; text = next_line(text)) {
+        const char *at = skip_blanks(text);
+        if (take(&at, ".version") && isdigit((unsigned char)*at)) return text;
+    }
+    return NULL;
+}
+
+static void replace_token(Buffer *text, Token token, const char *replacement)
+{
+    Buffer changed = {0};
+    buffer_add(&changed, text->data, (size_t)(token.text - text->data));
+    buffer_puts(&changed, replacement);
+    buffer_puts(&changed, token.text + token.length);
+    buffer_free(text);
+    *text = changed;
+}
+
+void ptx_set_version(Buffer *text, const char *version)
+{
+    const char *start = ptx_find_start(text->data);
+    if (start) replace_token(text, token_next(token_at(start)), version);
+}
+
+static bool is_ruler(const char *line)
+{
+    return starts_with(line, "====") || starts_with(line, "----");
+}
+
+/* ptxas refuses other characters than ASCII even in comments. */
+static void copy_without_banners(const char *text, const char *start, Buffer *clean)
+{
+    for (const char *line = text; *line; line = next_line(line)) {
+        if (line >= start && !is_ruler(line)) buffer_add(clean, line, line_length(line));
+        buffer_puts(clean, "\n");
+    }
+    for (size_t i = 0; i < clean->size; i++)
+        if ((unsigned char)clean->data[i] > '~') clean->data[i] = '?';
+}
+
+/* Hopper's own instructions need the target sm_90a. */
+static bool set_target(Ptx *ptx, const char *file, unsigned arch, Diag *diag)
+{
+    Token directive = token_next(token_next(token_at(ptx->text.data))), target = token_next(directive);
+    if (!token_is(directive, ".target") || !starts_with(target.text, "sm_"))
+        return diag_fail(diag, "%s: expected '.target sm_NN' after the .version line of PTX", file);
+    unsigned long stated = strtoul(target.text + strlen("sm_"), NULL, 10);
+    bool is_specific = isalpha((unsigned char)target.text[target.length - 1]);
+    bool needs_hopper = strstr(ptx->text.data, "wgmma.") || strstr(ptx->text.data, "setmaxnreg.");
+    snprintf(ptx->target, sizeof ptx->target, "sm_%u%s", arch,
+             arch == 90 && (is_specific || needs_hopper) ? "a" : "");
+    if (stated > arch)
+        diag_warn(diag,
+                  "%s was made for %.*s: building it for %s, which may not have all of its instructions",
+                  file, (int)MIN(target.length, 16), target.text, ptx->target);
+    if (stated >= arch || is_specific || needs_hopper) replace_token(&ptx->text, target, ptx->target);
+    return true;
+}
+
+static unsigned number_of(Token token)
+{
+    return MIN(strtoul(token.text, NULL, 0), MAX_COUNT);
+}
+
+/* Of a type such as .f32 or .b8; 0 for any other token. */
+static unsigned type_bits(Token token)
+{
+    if (token.length < 3 || token.text[0] != '.' || !strchr("bsuf", token.text[1])) return 0;
+    return MIN(strtoul(token.text + 2, NULL, 10), 128);
+}
+
+/* The sign of an integer is lost in PTX, and most are signed. Untyped bits may be a float. */
+static const char *argument_type(Token type)
+{
+    unsigned bits = type_bits(type);
+    if (type.text[1] == 'f') return bits == 64 ? "f64" : bits == 32 ? "f32" : "f16";
+    if (type.text[1] == 'b') return NULL;
+    return bits == 64 ? "i64" : bits == 32 ? "i32" : bits == 8 ? "u8" : NULL;
+}
+
+/* parameter := ".param" { ".align" number | type | ".ptr" | space } name [ "[" number "]" ] */
+static Token read_parameter(Token token, Token end, KernelParameter *parameter, Token *name)
+{
+    for (; token.text < end.text && !token_is(token, ","); token = token_next(token)) {
+        if (type_bits(token)) {
+            parameter->size = type_bits(token) / 8;
+            parameter->type = argument_type(token);
+        } else if (starts_with(token.text, ".ptr")) {
+            parameter->is_pointer = true;
+        } else if (token_is(token, "[")) {
+            parameter->size *= number_of(token_next(token));
+            parameter->type = NULL;
+        } else if (isalpha((unsigned char)*token.text) || strchr("_$%", *token.text)) {
+            *name = token;
+        }
+    }
+    if (parameter->is_pointer) parameter->type = NULL;
+    return token;
+}
+
+static bool same_text(Token a, Token b)
+{
+    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+}
+
+/* What the body does with the parameters: one whose register goes to cvta.to.global is a pointer. */
+typedef struct {
+    Token name, loaded_into;
+} ParameterUse;
+
+/* load := "ld.param" type register "," "[" name "]"; conversion := "cvta.to.global" type register ","
+ * register */
+static void follow_parameter(Token opcode, Kernel *kernel, ParameterUse *uses)
+{
+    bool loads = starts_with(opcode.text, "ld.param");
+    if (!loads && !starts_with(opcode.text, "cvta.to.global")) return;
+    Token result = token_next(opcode), source = token_next(token_next(result));
+    if (loads) source = token_next(source);
+    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
+        KernelParameter *parameter = &kernel->parameters[i];
+        if (loads && same_text(source, uses[i].name) && token_is(token_next(source), "]"))
+            uses[i].loaded_into = result;
+        if (loads || parameter->size != sizeof(uint64_t) || !uses[i].loaded_into.length ||
+            !same_text(source, uses[i].loaded_into))
+            continue;
+        parameter->is_pointer = true;
+        parameter->type = NULL;
+    }
+}
+
+/* registers := ".reg" type name [ "<" count ">" ] { "," ... } ";" */
+static Token count_registers(Token token, VirtualRegisters *registers)
+{
+    unsigned bits = 0, count = 1;
+    for (; token.length && !token_is(token, ";"); token = token_next(token)) {
+        bits = MAX(bits, type_bits(token));
+        if (token_is(token, ",")) count++;
+        if (token_is(token, "<")) count += number_of(token_next(token)) - 1;
+    }
+    *(bits ? &registers->values : &registers->predicates) += count;
+    registers->words += count * DIVIDE_UP(bits, 32);
+    return token;
+}
+
+static Token read_body(Token token, Kernel *kernel, ParameterUse *uses)
+{
+    for (size_t depth = 0; token.length; token = token_next(token)) {
+        if (token_is(token, ".reg")) token = count_registers(token, &kernel->virtual_registers);
+        if (token_is(token, "{")) depth++;
+        if (token_is(token, "}") && --depth == 0) break;
+        follow_parameter(token, kernel, uses);
+    }
+    return token;
+}
+
+static bool is_bound(Token token)
+{
+    return token_is(token, ".maxntid") || token_is(token, ".reqntid") || token_is(token, ".minnctapersm") ||
+           token_is(token, ".maxnreg");
+}
+
+/* bound := directive number { "," number }. Gives its last token. */
+static Token read_bound(Token directive, Bounds *bounds)
+{
+    unsigned values[3] = {1, 1, 1};
+    Token token = token_next(directive);
+    values[0] = number_of(token);
+    for (unsigned i = 1; i < 3 && token_is(token_next(token), ","); i++)
+        values[i] = number_of(token = token_next(token_next(token)));
+    if (token_is(directive, ".maxntid")) bounds->max_threads = values[0] * values[1] * values[2];
+    if (token_is(directive, ".reqntid")) memcpy(bounds->required_threads, values, sizeof values);
+    if (token_is(directive, ".minnctapersm")) bounds->min_blocks = values[0];
+    if (token_is(directive, ".maxnreg")) bounds->max_registers = values[0];
+    return token;
+}
+
+/* entry := ".entry" name [ "(" parameters ")" ] { directive } ( body | ";" ). Gives its last token. */
+static Token read_entry(Ptx *ptx, Token name, unsigned arch)
+{
+    PtxEntry entry = {.kernel = {.symbol = arena_strndup(&ptx->arena, name.text, name.length), .arch = arch}};
+    VEC(KernelParameter) parameters = {0};
+    VEC(ParameterUse) uses = {0};
+    Token token = name;
+    if (token_is(token_next(name), "(")) {
+        Token end = token_closing(token_next(name));
+        for (token = token_next(token_next(name)); token.text < end.text && parameters.count < MAX_PARAMETERS;
+             token = token_next(token)) {
+            VEC_PUSH(&parameters, (KernelParameter){0});
+            VEC_PUSH(&uses, (ParameterUse){.name = name});
+            token = read_parameter(token, end, &parameters.items[parameters.count - 1],
+                                   &uses.items[uses.count - 1].name);
+        }
+        token = end;
+    }
+    entry.kernel.parameter_count = parameters.count;
+    entry.kernel.parameters =
+        arena_copy(&ptx->arena, parameters.items, parameters.count, sizeof(KernelParameter));
+    entry.directives = (size_t)(token.text + token.length - ptx->text.data);
+    for (token = token_next(token); token.length && !strchr("{;", *token.text); token = token_next(token)) {
+        if (is_bound(token)) token = read_bound(token, &entry.kernel.bounds);
+        if (token_is(token, ".pragma")) token = token_next(token_next(token));
+    }
+    if (token_is(token, "{")) {
+        entry.body = (size_t)(token.text - ptx->text.data);
+        token = read_body(token, &entry.kernel, uses.items);
+        kernel_demangle(&entry.kernel, &ptx->arena);
+        VEC_PUSH(&ptx->entries, entry);
+    }
+    VEC_FREE(&parameters);
+    VEC_FREE(&uses);
+    return token;
+}
+
+/* declaration := ".extern" ".func" [ "(" result ")" ] name */
+static void read_outside_function(Ptx *ptx, Token name, const char *file, Diag *diag)
+{
+    static const char *const FROM_DRIVER[] = {"vprintf", "malloc", "free", "__assertfail"};
+    if (token_is(name, "(")) name = token_next(token_closing(name));
+    for (size_t i = 0; i < COUNT_OF(FROM_DRIVER); i++)
+        if (token_is(name, FROM_DRIVER[i])) return;
+    if (!ptx->calls_outside)
+        diag_warn(
+            diag,
+            "%s uses functions that it does not define, such as %.*s: their registers and time are left out, "
+            "and a launch that calls one cannot be run",
+            file, (int)MIN(name.length, 200), name.text);
+    ptx->calls_outside = true;
+}
+
+bool ptx_read(const char *text, const char *file, unsigned arch, Ptx *ptx, Diag *diag)
+{
+    *ptx = (Ptx){0};
+    const char *start = ptx_find_start(text);
+    if (!start) return diag_fail(diag, "%s has no .version line, so it is not PTX", file);
+    if (ptx_find_start(next_line(start)))
+        return diag_fail(
+            diag, "%s holds more than one PTX module: keep one .version line and what belongs to it", file);
+    copy_without_banners(text, start, &ptx->text);
+    if (!set_target(ptx, file, arch, diag)) return false;
+    for (Token token = token_at(ptx->text.data); token.length; token = token_next(token)) {
+        if (token_is(token, ".entry")) token = read_entry(ptx, token_next(token), arch);
+        if (token_is(token, ".extern") && token_is(token_next(token), ".func"))
+            read_outside_function(ptx, token_next(token_next(token)), file, diag);
+    }
+    return true;
+}
+
+void ptx_free(Ptx *ptx)
+{
+    VEC_FREE(&ptx->entries);
+    buffer_free(&ptx->text);
+    arena_free(&ptx->arena);
+}
+
+void ptx_print_bounds(const Bounds *bounds, Buffer *out)
+{
+    const unsigned *required = bounds->required_threads;
+    Buffer each = {0};
+    if (required[0]) buffer_printf(&each, " .reqntid %u, %u, %u", required[0], required[1], required[2]);
+    if (bounds->max_threads) buffer_printf(&each, " .maxntid %u, 1, 1", bounds->max_threads);
+    if (bounds->min_blocks) buffer_printf(&each, " .minnctapersm %u", bounds->min_blocks);
+    if (bounds->max_registers) buffer_printf(&each, " .maxnreg %u", bounds->max_registers);
+    buffer_puts(out, each.size ? each.data + 1 : "");
+    buffer_free(&each);
+}
+
+Buffer ptx_with_bounds(const Ptx *ptx, const PtxEntry *entry, const Bounds *bounds, bool spill_to_shared)
+{
+    Buffer text = {0};
+    buffer_add(&text, ptx->text.data, entry->body);
+    for (Token token = token_at(text.data + entry->directives); token.length; token = token_next(token)) {
+        if (!is_bound(token)) continue;
+        Token last = read_bound(token, &(Bounds){0});
+        for (char *old = text.data + (token.text - text.data); old < last.text + last.length; old++)
+            if (*old != '\n') *old = ' ';
+        token = last;
+    }
+    buffer_puts(&text, " ");
+    ptx_print_bounds(bounds, &text);
+    buffer_printf(&text, " {%s", spill_to_shared ? PTX_SPILL_PRAGMA : "");
+    buffer_puts(&text, ptx->text.data + entry->body + 1);
+    return text;
+}

@@ -1,0 +1,35 @@
+/* Finds the kernels in PTX and rewrites their limits. The instructions are for ptxas alone. */
+#pragma once
+
+#include "base/buffer.h"
+#include "toolchain/kernel.h"
+
+typedef struct {
+    Kernel kernel;
+    size_t directives, body; /* offsets: just past the parameters, and of the opening brace */
+} PtxEntry;
+
+typedef struct {
+    Arena arena;
+    Buffer text;        /* as ptxas will take it, with the line numbers of the original */
+    char target[16];    /* such as "sm_90a" */
+    bool calls_outside; /* it declares functions that neither it nor the driver defines */
+    VEC(PtxEntry) entries;
+} Ptx;
+
+/* The line with the .version directive, or NULL. */
+const char *ptx_find_start(const char *text);
+
+/* Drops the banners that compilers print around PTX, and aims it at `arch`. `file` is for messages. The
+ * caller frees `ptx`, also after a failure. */
+bool ptx_read(const char *text, const char *file, unsigned arch, Ptx *ptx, Diag *diag);
+void ptx_free(Ptx *ptx);
+
+/* Adds the directives that declare these bounds, with a space between them. */
+void ptx_print_bounds(const Bounds *bounds, Buffer *out);
+/* The text with one kernel's bounds replaced, and perhaps with leave to spill to shared memory. */
+Buffer ptx_with_bounds(const Ptx *ptx, const PtxEntry *entry, const Bounds *bounds, bool spill_to_shared);
+/* Replaces the number after .version. */
+void ptx_set_version(Buffer *text, const char *version);
+
+#define PTX_SPILL_PRAGMA ".pragma \"enable_smem_spilling\";"

@@ -1,0 +1,11 @@
+/* What a kernel takes of an SM: as its image states, or else as its code shows. */
+#pragma once
+
+#include "toolchain/attributes.h"
+
+/* What the image states. Spill bytes are counted from the encodings of the instructions that it lists. */
+Resources resources_stated(const Image *image, const Symbol *kernel, const Attributes *attributes);
+
+/* Sets the program's resources, and the roles of its spills where no attribute lists them. */
+void resources_complete(const Image *image, const Symbol *kernel, const Attributes *attributes,
+                        Program *program, Diag *diag);

@@ -1,0 +1,46 @@
+/* Small helpers for reading what the CUDA tools print. */
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/buffer.h"
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline const char *skip_blanks(const char *text)
+{
+    return text + strspn(text, " \t");
+}
+
+static inline size_t line_length(const char *text)
+{
+    return (size_t)(strchrnul(text, '\n') - text);
+}
+
+/* The end of the text after its last line. */
+static inline const char *next_line(const char *text)
+{
+    text += line_length(text);
+    return text + (*text == '\n');
+}
+
+/* What follows `part` in the rest of this line, or NULL. */
+static inline const char *after_in_line(const char *text, const char *part)
+{
+    const char *found = memmem(text, line_length(text), part, strlen(part));
+    return found ? found + strlen(part) : NULL;
+}
+
+/* Moves `*at` past `prefix` and the blanks after it, if it is there. */
+static inline bool take(const char **at, const char *prefix)
+{
+    if (!starts_with(*at, prefix)) return false;
+    *at = skip_blanks(*at + strlen(prefix));
+    return true;
+}
+
+void text_replace(Buffer *text, const char *old, const char *replacement);

@@ -1,0 +1,65 @@
+/* The inside of a Module, for the files that implement module.h and advice.h. */
+#pragma once
+
+#include "toolchain/flags.h"
+#include "toolchain/image.h"
+#include "toolchain/module.h"
+#include "toolchain/ptx.h"
+#include "toolchain/tool.h"
+
+typedef enum { UNIT_PTX, UNIT_CUBIN, UNIT_LISTING } UnitKind;
+
+/* One translation unit. Only a host binary has more than one. */
+typedef struct {
+    UnitKind kind;
+    Ptx ptx;
+    Buffer cubin;
+    Image image; /* of the cubin or listing */
+} Unit;
+
+/* Where a kernel is: among the unit's PTX entries, or else its symbols. */
+typedef struct {
+    uint32_t unit, index;
+} Origin;
+
+struct Module {
+    Arena arena;
+    const char *path;
+    InputKind kind;
+    unsigned arch;
+    Toolkit toolkit;
+    Flags flags;
+    Buffer text;
+    VEC(Unit) units;
+    VEC(Kernel) kernels;
+    VEC(Origin) origins; /* one for each kernel */
+};
+
+static inline Origin origin_of(const Module *module, const Kernel *kernel)
+{
+    return module->origins.items[kernel - module->kernels.items];
+}
+
+static inline const Unit *unit_of(const Module *module, const Kernel *kernel)
+{
+    return &module->units.items[origin_of(module, kernel).unit];
+}
+
+/* Compiles `source` in place of the module's own text. The caller frees `ptx`, also after a failure. */
+bool module_compile(const Module *module, const char *source, Ptx *ptx, Diag *diag);
+
+/* What a variant declares in place of the kernel's own bounds. */
+Bounds variant_bounds(Variant variant, const Bounds *own, unsigned block_threads);
+
+static inline bool bounds_are_declared(const Bounds *bounds)
+{
+    return bounds->max_threads || bounds->min_blocks || bounds->required_threads[0] || bounds->max_registers;
+}
+
+/* Adds them as the module's user would write them, in CUDA or in PTX. */
+void module_print_bounds(const Module *module, const Bounds *bounds, Buffer *out);
+
+/* Assembles one entry of `ptx` from `text`, which is its text or a rewriting of it, and fills in the build.
+ */
+bool build_from_ptx(const Module *module, const Ptx *ptx, const PtxEntry *entry, const Buffer *text,
+                    unsigned register_cap, Build *build, Diag *diag);
