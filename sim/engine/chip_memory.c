@@ -110,8 +110,8 @@ static double send_out(ChipMemory *chip, const LineRequest *request, double pack
     *now = MAX(*now, queue_clears - machine->l1_backlog_cycles);
     double link_start = MAX(*now, chip->store_free_at);
     chip->store_free_at = link_start + link_cost;
-    return MAX(share_link(&chip->l2_write, *now, l2_cost, machine->l2_write_burst_cycles, 0),
-               link_start - *now);
+    double l2_wait = share_link(&chip->l2_write, *now, l2_cost, machine->l2_write_burst_cycles, 0);
+    return MAX(l2_wait, link_start - *now);
 }
 
 void chip_write(ChipMemory *chip, const LineRequest *request, double *now)

@@ -108,7 +108,7 @@ static void store_line(Lsu *lsu, const LineRequest *line, bool local)
 
 static double lanes_per_address(const Access *access)
 {
-    return __builtin_popcount(access->mask) / (double)MAX(distinct_addresses(access), 1U);
+    return access->mask ? __builtin_popcount(access->mask) / (double)distinct_addresses(access) : 0;
 }
 
 static Service use_l1(Lsu *lsu, const LsuRequest *request, const Access *access)
@@ -119,8 +119,9 @@ static Service use_l1(Lsu *lsu, const LsuRequest *request, const Access *access)
     Touch touches[MAX_TOUCHES];
     unsigned count = local ? coalesce_local(access, bytes, request->first_local_line, touches)
                            : coalesce_global(access, bytes, touches);
+    unsigned data_passes = l1_passes(touches, count, bytes);
     Service service = {
-        .passes = MAX(l1_passes(touches, count, bytes), count / machine->l1_lines_per_pass),
+        .passes = MAX(data_passes, count / machine->l1_lines_per_pass),
         .latency = local ? machine->l1_local_latency : machine->l1_latency,
         .why = local ? STALL_LOCAL : STALL_GLOBAL,
     };

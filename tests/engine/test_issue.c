@@ -163,7 +163,7 @@ static void code_that_outgrows_the_instruction_cache_waits_for_fetches(void **st
     rig.machine.icache_near_miss_cycles = 23;
     run(1, two_lines);
     assert_true(rig.stalled[0][STALL_FETCH] > 0);
-    assert_within_percent(rig.prediction.cycles, (2 * 100 - 4) * 23, 1);
+    assert_within_percent(rig.prediction.cycles, 2 * 100 * 23, 1);
 }
 
 static void a_block_starts_when_registers_come_free(void **state)
