@@ -1,0 +1,207 @@
+/* Each value is walked up from its reads, so the work is that of the answer's size. */
+#include "alloc/liveness.h"
+
+/* In a callee, a value is either needed by the callee itself or only on its way to a return site. */
+typedef enum { DEAD, PASSING, NEEDED } Need;
+
+typedef struct {
+    uint32_t value; /* the rest is about this value alone */
+    uint8_t at_entry, at_exit;
+    bool overwrites;
+} Mark;
+
+typedef struct {
+    const Code *code;
+    uint32_t value;
+    Mark *marks;
+    Numbers work;
+    Pairs live_in, live_out;
+} Walk;
+
+static Mark *mark_of(Walk *walk, uint32_t block)
+{
+    Mark *mark = &walk->marks[block];
+    if (mark->value != walk->value) *mark = (Mark){.value = walk->value};
+    return mark;
+}
+
+static void need_at_entry(Walk *walk, uint32_t block, Need need)
+{
+    Mark *mark = mark_of(walk, block);
+    if (need <= mark->at_entry) return;
+    if (mark->at_entry == DEAD) VEC_PUSH(&walk->live_in, (Pair){block, walk->value});
+    mark->at_entry = need;
+    VEC_PUSH(&walk->work, block);
+}
+
+static void need_at_exit(Walk *walk, uint32_t block, Need need)
+{
+    Mark *mark = mark_of(walk, block);
+    if (need <= mark->at_exit) return;
+    if (mark->at_exit == DEAD) VEC_PUSH(&walk->live_out, (Pair){block, walk->value});
+    mark->at_exit = need;
+    if (!mark->overwrites) need_at_entry(walk, block, need);
+}
+
+/* What only passes through the callee matters to this call if its own return site wants it. */
+static void cross_call(Walk *walk, uint32_t call)
+{
+    const BasicBlock *block = &walk->code->program->blocks[call];
+    for (uint32_t s = 0; s < block->successor_count; s++) {
+        Need need = mark_of(walk, block->successors[s])->at_entry;
+        need_at_exit(walk, call, need == PASSING ? mark_of(walk, call + 1)->at_entry : need);
+    }
+}
+
+static void walk_up_from(Walk *walk, uint32_t block)
+{
+    const Flow *flow = &walk->code->flow;
+    Need need = mark_of(walk, block)->at_entry;
+    bool follows_call = block > 0 && flow->blocks[block - 1].calls;
+    if (follows_call) cross_call(walk, block - 1);
+    FOR_LIST (from, &flow->predecessors, block) {
+        if (flow->blocks[*from].calls)
+            cross_call(walk, *from);
+        else
+            need_at_exit(walk, *from, follows_call && flow->blocks[*from].returns ? PASSING : need);
+    }
+}
+
+void propagate_liveness(Code *code, Pairs *exposed, Pairs *overwritten)
+{
+    uint32_t block_count = code->flow.block_count;
+    Lists readers = lists_from_pairs(exposed, code->values.count);
+    Lists writers = lists_from_pairs(overwritten, code->values.count);
+    Walk walk = {.code = code, .marks = xcalloc(block_count, sizeof(Mark))};
+    for (walk.value = 0; walk.value < code->values.count; walk.value++) {
+        FOR_LIST (block, &writers, walk.value) mark_of(&walk, *block)->overwrites = true;
+        FOR_LIST (block, &readers, walk.value) need_at_entry(&walk, *block, NEEDED);
+        while (walk.work.count) walk_up_from(&walk, walk.work.items[--walk.work.count]);
+    }
+    lists_free(&code->live_in);
+    lists_free(&code->live_out);
+    code->live_in = lists_from_pairs(&walk.live_in, block_count);
+    code->live_out = lists_from_pairs(&walk.live_out, block_count);
+    lists_free(&readers);
+    lists_free(&writers);
+    VEC_FREE(&walk.work);
+    free(walk.marks);
+}
+
+/* Returns whether the value is a register that changed state. */
+static bool mark_word(const Code *code, Word *word, bool *live, bool now_live)
+{
+    bool was_live = live[word->value];
+    word->flags = was_live ? word->flags & ~WORD_LAST : word->flags | WORD_LAST;
+    live[word->value] = now_live;
+    return was_live != now_live && !is_slot(code, word->value);
+}
+
+uint32_t mark_block(Code *code, uint32_t block, bool *live)
+{
+    uint32_t pressure = 0;
+    FOR_LIST (value, &code->live_out, block) {
+        live[*value] = true;
+        pressure += !is_slot(code, *value);
+    }
+    uint32_t peak = pressure;
+    for (uint32_t n = code->block_start[block + 1]; n-- > code->block_start[block];) {
+        Node *node = &code->nodes.items[n];
+        uint32_t written = 0;
+        FOR_WRITES (word, code, node) {
+            pressure -= mark_word(code, word, live, false);
+            written += !is_slot(code, word->value);
+        }
+        uint32_t after = pressure + written;
+        FOR_READS (word, code, node) pressure += mark_word(code, word, live, true);
+        node->pressure = MAX(pressure, after);
+        peak = MAX(peak, node->pressure);
+    }
+    FOR_LIST (value, &code->live_in, block) live[*value] = false;
+    return peak;
+}
+
+void compute_liveness(Code *code)
+{
+    Pairs exposed = {0}, overwritten = {0};
+    uint32_t *touched_in = numbers_filled(code->values.count, NONE);
+    for (uint32_t b = 0; b < code->flow.block_count; b++)
+        FOR_NODES (node, code, b)
+            FOR_WORDS (word, code, node) {
+                if (touched_in[word->value] == b) continue;
+                touched_in[word->value] = b;
+                Pairs *first_touch = word < node_writes(code, node) ? &exposed : &overwritten;
+                VEC_PUSH(first_touch, (Pair){word->value, b});
+            }
+    free(touched_in);
+    propagate_liveness(code, &exposed, &overwritten);
+
+    bool *live = xcalloc(code->values.count, sizeof *live);
+    code->peak = 0;
+    for (uint32_t b = 0; b < code->flow.block_count; b++) {
+        uint32_t peak = mark_block(code, b, live);
+        code->peak = MAX(code->peak, peak);
+    }
+    free(live);
+}
+
+typedef struct {
+    Ranges ranges;
+    Pairs owners;
+    uint32_t *open; /* by value: its earliest segment so far */
+} RangeFinder;
+
+static void end_segment(RangeFinder *finder, uint32_t value, uint32_t gap)
+{
+    finder->open[value] = (uint32_t)finder->ranges.segments.count;
+    VEC_PUSH(&finder->owners, (Pair){value, finder->open[value]});
+    VEC_PUSH(&finder->ranges.segments, (Segment){gap, gap});
+}
+
+/* A segment that would end just before the next one starts continues that one. */
+static void hold_at(RangeFinder *finder, uint32_t value, uint32_t gap)
+{
+    uint32_t open = finder->open[value];
+    if (open == NONE || finder->ranges.segments.items[open].first != gap + 1) end_segment(finder, value, gap);
+}
+
+static void start_at(RangeFinder *finder, uint32_t value, uint32_t gap)
+{
+    finder->ranges.segments.items[finder->open[value]].first = gap;
+}
+
+Ranges find_ranges(const Code *code)
+{
+    RangeFinder finder = {.open = numbers_filled(code->values.count, NONE)};
+    VEC_RESERVE(&finder.ranges.segments, code->values.count);
+    for (uint32_t b = code->flow.block_count; b-- > 0;) {
+        FOR_LIST (value, &code->live_out, b) hold_at(&finder, *value, code->block_start[b + 1] + b);
+        for (uint32_t n = code->block_start[b + 1]; n-- > code->block_start[b];) {
+            const Node *node = &code->nodes.items[n];
+            FOR_WRITES (word, code, node) {
+                if (word->flags & WORD_LAST) hold_at(&finder, word->value, n + b + 1);
+                start_at(&finder, word->value, n + b + 1);
+            }
+            FOR_READS (word, code, node)
+                if (word->flags & WORD_LAST) hold_at(&finder, word->value, n + b);
+        }
+        FOR_LIST (value, &code->live_in, b) start_at(&finder, *value, code->block_start[b] + b);
+    }
+    finder.ranges.of_value = lists_from_pairs(&finder.owners, code->values.count);
+    free(finder.open);
+    return finder.ranges;
+}
+
+Segment range_hull(const Ranges *ranges, uint32_t value)
+{
+    const Lists *lists = &ranges->of_value;
+    if (!list_size(lists, value)) return (Segment){NONE, 0};
+    return (Segment){ranges->segments.items[lists->items[lists->start[value + 1] - 1]].first,
+                     ranges->segments.items[lists->items[lists->start[value]]].last};
+}
+
+void ranges_free(Ranges *ranges)
+{
+    VEC_FREE(&ranges->segments);
+    lists_free(&ranges->of_value);
+}

@@ -1,0 +1,62 @@
+/* How much of a register file one node's operands take. */
+#include <string.h>
+
+#include "alloc/assign.h"
+
+bool shares_wider_operand(const Code *code, const Node *node, unsigned first)
+{
+    const Word *operand = node_reads(code, node) + first;
+    FOR_READS (other, code, node) {
+        bool goes_first =
+            other->width > operand->width || (other->width == operand->width && other < operand);
+        for (unsigned i = 0; goes_first && i < operand->width; i++)
+            if (other->value == operand[i].value) return true;
+    }
+    return false;
+}
+
+/* Packs the operands from R0 up, the widest first, and returns where they end. */
+static uint32_t pack(const uint8_t *widths, unsigned count, bool has_stack_pointer)
+{
+    enum { BEYOND_ANY_CAP = 2 * REGISTERS_PER_FILE };
+    bool taken[2 * BEYOND_ANY_CAP] = {[STACK_POINTER] = has_stack_pointer};
+    uint32_t end = has_stack_pointer ? STACK_POINTER + 1 : 0;
+    for (unsigned alignment = WIDEST_TRANSFER; alignment > 0; alignment /= 2)
+        for (unsigned i = 0; i < count && end < BEYOND_ANY_CAP; i++) {
+            if (alignment_for(widths[i]) != alignment) continue;
+            uint32_t start = 0;
+            while (memchr(taken + start, true, widths[i])) start += alignment;
+            memset(taken + start, true, widths[i]);
+            end = MAX(end, start + widths[i]);
+        }
+    return end;
+}
+
+static uint32_t node_register_count(const Code *code, const Node *node, bool has_stack_pointer)
+{
+    uint8_t sources[2 * MAX_REGISTER_USES], results[MAX_REGISTER_USES];
+    unsigned source_count = 0, result_count = 0;
+    for (unsigned first = 0; first < node->reads; first += node_reads(code, node)[first].width)
+        if (!shares_wider_operand(code, node, first))
+            sources[source_count++] = node_reads(code, node)[first].width;
+    FOR_WRITES (word, code, node)
+        if (!word->index) results[result_count++] = word->width;
+    uint32_t for_sources = pack(sources, source_count, has_stack_pointer);
+    uint32_t for_results = pack(results, result_count, has_stack_pointer);
+    return MAX(for_sources, for_results);
+}
+
+uint32_t least_register_count(const Code *code, bool has_stack_pointer)
+{
+    uint32_t least = pack(NULL, 0, has_stack_pointer);
+    for (const Node *node = code->nodes.items; node < code->nodes.items + code->nodes.count; node++) {
+        uint32_t count = node_register_count(code, node, has_stack_pointer);
+        least = MAX(least, count);
+    }
+    for (uint32_t bundle = 0; bundle < code->flow.bundle_count; bundle++) {
+        uint8_t run = (uint8_t)MIN(bundle_reserve(code, bundle).registers, UINT8_MAX);
+        uint32_t count = run ? pack(&run, 1, has_stack_pointer) : 0;
+        least = MAX(least, count);
+    }
+    return least;
+}

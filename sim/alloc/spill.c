@@ -1,0 +1,373 @@
+/* Belady's rule, a block at a time: when a register is wanted, the value that is read furthest ahead goes. A
+ * value that is live and not held is always in its slot; stores that turn out needless are dropped after. */
+#include "alloc/spill.h"
+
+#include <assert.h>
+
+#include "alloc/liveness.h"
+#include "alloc/next_use.h"
+#include "alloc/policy.h"
+#include "alloc/recompute.h"
+#include "alloc/spiller.h"
+#include "alloc/values.h"
+
+enum { RECOMPUTE_BIAS = 8 }; /* a value that costs no memory traffic counts as this much further away */
+
+static void form_unit(Spiller *spiller, const Word *words, unsigned width)
+{
+    Code *code = spiller->code;
+    for (unsigned i = 0; i < width; i++)
+        if (spiller->states[words[i].value].unit_start != NONE) return;
+    uint32_t start = (uint32_t)spiller->units.count;
+    for (unsigned lane = 0; lane < width; lane++) {
+        Value *value = &code->values.items[words[lane].value];
+        *value = (Value){value->name, code->unit_count, lane, width, SPACE_NONE};
+        spiller->states[words[lane].value].unit_start = start;
+        VEC_PUSH(&spiller->units, words[lane].value);
+    }
+    code->unit_count++;
+}
+
+static void survey(Spiller *spiller)
+{
+    Code *code = spiller->code;
+    Pairs writes = {0};
+    for (uint32_t v = 0; v < code->values.count; v++) {
+        spiller->states[v] = (ValueState){.place = NONE, .slot = NONE, .unit_start = NONE};
+        code->values.items[v].unit = code->unit_count++;
+    }
+    for (uint32_t b = 0; b < code->flow.block_count; b++) {
+        spiller->block_peaks[b] = block_peak(code, b);
+        FOR_NODES (node, code, b) {
+            FOR_WRITES (word, code, node) VEC_PUSH(&writes, (Pair){word->value, b});
+            FOR_READS (word, code, node) {
+                unsigned width = alignment_for(word->width);
+                if (width > 1 && word->index % width == 0 && word->index + width <= word->width)
+                    form_unit(spiller, word, width);
+            }
+        }
+    }
+    spiller->writes_of = lists_from_pairs(&writes, code->values.count);
+}
+
+static bool is_held(const Spiller *spiller, uint32_t value)
+{
+    return spiller->states[value].place != NONE;
+}
+
+static void hold(Spiller *spiller, uint32_t value, bool stored)
+{
+    spiller->states[value].stored = stored;
+    if (is_held(spiller, value)) return;
+    spiller->states[value].place = (uint32_t)spiller->held.count;
+    VEC_PUSH(&spiller->held, value);
+}
+
+static void release(Spiller *spiller, uint32_t value)
+{
+    uint32_t place = spiller->states[value].place;
+    if (place == NONE) return;
+    uint32_t last = spiller->held.items[--spiller->held.count];
+    spiller->held.items[place] = last;
+    spiller->states[last].place = place;
+    spiller->states[value].place = NONE;
+}
+
+static uint32_t slot_of(Spiller *spiller, uint32_t value)
+{
+    Code *code = spiller->code;
+    if (spiller->states[value].slot == NONE) {
+        Value slot = code->values.items[value];
+        slot.space = SPACE_LOCAL;
+        spiller->states[value].slot = (uint32_t)code->values.count;
+        VEC_PUSH(&code->values, slot);
+    }
+    return spiller->states[value].slot;
+}
+
+static bool is_free_to_remake(const Spiller *spiller, uint32_t value)
+{
+    const Node *recipe = &spiller->recipes[value];
+    return recipe->inst && (!recipe->reads || recipe->inst->op == OP_LDS);
+}
+
+static bool can_recompute(const Spiller *spiller, uint32_t value)
+{
+    const Node *recipe = &spiller->recipes[value];
+    if (!recipe->inst) return false;
+    FOR_READS (word, spiller->code, recipe)
+        if (!is_held(spiller, word->value)) return false;
+    return true;
+}
+
+static bool goes_along(const Spiller *spiller, uint32_t partner, uint32_t value, bool storing)
+{
+    const ValueState *state = &spiller->states[partner];
+    if (!storing)
+        return state->place == NONE && state->mark == spiller->mark && !can_recompute(spiller, partner);
+    return state->place != NONE && !state->stored && state->next_use == spiller->states[value].next_use;
+}
+
+/* Stores or refills the value, with as much of its unit as one instruction can take along. */
+static void transfer(Spiller *spiller, uint32_t value, bool storing)
+{
+    Code *code = spiller->code;
+    Value about = code->values.items[value];
+    const uint32_t *values = &value;
+    unsigned width = 1;
+    for (unsigned wider = 2; wider <= about.unit_width; wider *= 2) {
+        const uint32_t *run =
+            spiller->units.items + spiller->states[value].unit_start + about.lane / wider * wider;
+        unsigned along = 0;
+        while (along < wider && goes_along(spiller, run[along], value, storing)) along++;
+        if (along < wider) break;
+        values = run;
+        width = wider;
+    }
+    uint32_t slots[WIDEST_TRANSFER];
+    for (unsigned i = 0; i < width; i++) {
+        slots[i] = slot_of(spiller, values[i]);
+        hold(spiller, values[i], true);
+    }
+    VEC_PUSH(&spiller->rewrite.nodes,
+             storing ? code_make_copy(code, code->spill, spiller->served, slots, values, width)
+                     : code_make_copy(code, code->refill, spiller->served, values, slots, width));
+}
+
+static void store(Spiller *spiller, uint32_t value)
+{
+    if (!spiller->states[value].stored) transfer(spiller, value, true);
+}
+
+static void evict(Spiller *spiller, uint32_t value)
+{
+    store(spiller, value);
+    release(spiller, value);
+}
+
+/* There must be room for all the marked values that are not held. */
+static void fetch(Spiller *spiller, uint32_t value)
+{
+    if (is_held(spiller, value)) return;
+    if (!can_recompute(spiller, value)) {
+        transfer(spiller, value, false);
+        return;
+    }
+    Node recompute = spiller->recipes[value];
+    node_add_reads(spiller->code, &recompute, NULL, 0);
+    VEC_PUSH(&spiller->rewrite.nodes, recompute);
+    hold(spiller, value, true);
+    spiller->states[value].recomputed = true;
+}
+
+/* Evicts unmarked values until `wanted` registers are free. */
+static void make_room(Spiller *spiller, uint32_t wanted, uint32_t position)
+{
+    while (spiller->held.count + wanted > spiller->budget) {
+        uint32_t victim = NONE;
+        uint64_t furthest = 0;
+        for (size_t i = 0; i < spiller->held.count; i++) {
+            uint32_t value = spiller->held.items[i];
+            const ValueState *state = &spiller->states[value];
+            uint64_t distance = state->next_use - position;
+            if (is_free_to_remake(spiller, value)) distance *= RECOMPUTE_BIAS;
+            distance = 2 * distance + 1 + state->stored;
+            if (state->mark == spiller->mark || distance <= furthest) continue;
+            victim = value;
+            furthest = distance;
+        }
+        assert(victim != NONE && "a node needs more than the budget");
+        evict(spiller, victim);
+    }
+}
+
+/* Returns 1 if the value is newly marked and has yet to be fetched. */
+static uint32_t want(Spiller *spiller, uint32_t value)
+{
+    bool is_new = spiller->states[value].mark != spiller->mark;
+    spiller->states[value].mark = spiller->mark;
+    return is_new && !is_held(spiller, value);
+}
+
+/* Adding words moves them, so these loops index. */
+static Word word_at(const Spiller *spiller, const Node *node, unsigned index)
+{
+    return node_reads(spiller->code, node)[index];
+}
+
+static void fetch_reads(Spiller *spiller, const Node *node, uint32_t position)
+{
+    uint32_t missing = 0;
+    FOR_READS (word, spiller->code, node) missing += want(spiller, word->value);
+    make_room(spiller, missing, position);
+    for (unsigned i = 0; i < node->reads; i++) fetch(spiller, word_at(spiller, node, i).value);
+}
+
+static void copy_node(Spiller *spiller, Node node)
+{
+    for (; node.reads && word_at(spiller, &node, 0).flags & WORD_ANCHOR; node.reads--) node.first_word++;
+    VEC_PUSH(&spiller->rewrite.nodes, node);
+}
+
+/* A source that is evicted for a result is stored first, and still read from its register. */
+static void pass_node(Spiller *spiller, const Node *node, uint32_t position, const uint32_t *next_uses)
+{
+    const Code *code = spiller->code;
+    unsigned count = node->reads + node->writes;
+    spiller->served = node->served;
+    spiller->mark++;
+    fetch_reads(spiller, node, position);
+    for (unsigned i = 0; i < node->reads; i++)
+        spiller->states[word_at(spiller, node, i).value].next_use = next_uses[i];
+    FOR_READS (word, code, node)
+        if (word->flags & WORD_LAST) release(spiller, word->value);
+    spiller->mark++;
+    make_room(spiller, node->writes, position);
+    copy_node(spiller, *node);
+    for (unsigned i = node->reads; i < count; i++) {
+        Word word = word_at(spiller, node, i);
+        spiller->states[word.value].next_use = next_uses[i];
+        if (!(word.flags & WORD_LAST)) hold(spiller, word.value, false);
+    }
+    for (unsigned i = 0; i < count; i++) {
+        uint32_t value = word_at(spiller, node, i).value;
+        if (spiller->resident[value] && is_held(spiller, value)) evict(spiller, value);
+    }
+}
+
+/* For each word of the block, where its value is read next. A value that the block's border leaves in memory
+ * is as good as never read. Leaves the distances from the block's start in `distance`. */
+static void find_next_uses(Spiller *spiller, uint32_t block)
+{
+    const Code *code = spiller->code;
+    uint32_t first = code->block_start[block], length = code->block_start[block + 1] - first;
+    const Border *border = &spiller->borders[code->flow.blocks[block].exit_bundle];
+    uint32_t *distance = spiller->distance;
+    find_exit_distances(code, spiller->entry_distances, block, distance);
+    spiller->mark++;
+    FOR_KEPT (kept, spiller, border) spiller->states[kept->value].mark = spiller->mark;
+    FOR_LIST (value, &code->live_out, block) {
+        if (border->decided)
+            distance[*value] =
+                spiller->states[*value].mark == spiller->mark ? MIN(distance[*value], LOOP_EXIT) : NEVER;
+        distance[*value] += length;
+    }
+    size_t word = 0;
+    FOR_NODES (node, code, block) word += node->reads + node->writes;
+    uint32_t *next_uses = VEC_RESERVE(&spiller->next_uses, word);
+    for (uint32_t position = length; position-- > 0;) {
+        const Node *node = &code->nodes.items[first + position];
+        word -= node->reads + node->writes;
+        FOR_WORDS (each, code, node)
+            next_uses[word + (each - node_reads(code, node))] = distance[each->value];
+        FOR_READS (each, code, node) distance[each->value] = position;
+    }
+}
+
+static void enter_block(Spiller *spiller, uint32_t block)
+{
+    const Code *code = spiller->code;
+    uint32_t bundle = code->flow.blocks[block].entry_bundle;
+    while (spiller->held.count) release(spiller, spiller->held.items[0]);
+    if (!spiller->borders[bundle].decided) decide_border(spiller, bundle, NONE);
+    find_next_uses(spiller, block);
+    spiller->mark++;
+    FOR_LIST (value, &code->live_in, block) {
+        spiller->states[*value].mark = spiller->mark;
+        spiller->states[*value].next_use = spiller->distance[*value];
+    }
+    FOR_KEPT (kept, spiller, &spiller->borders[bundle])
+        if (spiller->states[kept->value].mark == spiller->mark) hold(spiller, kept->value, kept->stored);
+}
+
+/* Brings the held values into line with the border, and fetches what the terminator reads. */
+static void leave_block(Spiller *spiller, uint32_t block, const Node *terminator)
+{
+    const Code *code = spiller->code;
+    uint32_t bundle = code->flow.blocks[block].exit_bundle;
+    if (!spiller->borders[bundle].decided) decide_border(spiller, bundle, block);
+    const Border *border = &spiller->borders[bundle];
+    uint32_t leaving = ++spiller->mark, staying = ++spiller->mark;
+    FOR_LIST (value, &code->live_out, block) spiller->states[*value].mark = leaving;
+    FOR_KEPT (kept, spiller, border) {
+        if (spiller->states[kept->value].mark != leaving) continue;
+        spiller->states[kept->value].mark = staying;
+        if (kept->stored && is_held(spiller, kept->value)) store(spiller, kept->value);
+    }
+    for (size_t i = 0; i < spiller->held.count; i++)
+        if (spiller->states[spiller->held.items[i]].mark == leaving) store(spiller, spiller->held.items[i]);
+    for (unsigned i = 0; terminator && i < terminator->reads; i++)
+        want(spiller, word_at(spiller, terminator, i).value);
+    for (size_t i = spiller->held.count; i-- > 0;)
+        if (spiller->states[spiller->held.items[i]].mark != staying) release(spiller, spiller->held.items[i]);
+
+    FOR_KEPT (kept, spiller, border)
+        if (spiller->states[kept->value].mark == staying) fetch(spiller, kept->value);
+    if (!terminator) return;
+    fetch_reads(spiller, terminator, 0);
+    copy_node(spiller, *terminator);
+}
+
+static void spill_block(Spiller *spiller, uint32_t block)
+{
+    Code *code = spiller->code;
+    size_t nodes_before = spiller->rewrite.nodes.count;
+    rewrite_start_block(&spiller->rewrite, block);
+    enter_block(spiller, block);
+    const Node *terminator = block_terminator(code, block);
+    const uint32_t *next_uses = spiller->next_uses.items;
+    uint32_t position = 0;
+    FOR_NODES (node, code, block) {
+        if (node != terminator) pass_node(spiller, node, position++, next_uses);
+        spiller->served = node->served;
+        next_uses += node->reads + node->writes;
+    }
+    leave_block(spiller, block, terminator);
+    code->disturbed[block] |= spiller->rewrite.nodes.count - nodes_before > position + !!terminator;
+}
+
+/* The first computation of a value may go if it is made again wherever it is read. */
+static void mark_replaced_nodes(const Spiller *spiller)
+{
+    const Code *code = spiller->code;
+    for (Node *node = code->nodes.items; node < code->nodes.items + code->nodes.count; node++)
+        FOR_WRITES (word, code, node) node->expendable |= spiller->states[word->value].recomputed;
+}
+
+void spill_to_budget(Code *code, const Machine *machine, uint32_t budget)
+{
+    size_t count = code->values.count;
+    Node *recipes = find_recipes(code, machine, budget);
+    bool *resident = choose_residents(code, (EvictionPolicy)machine->allocator_policy, budget);
+    Spiller spiller = {.code = code,
+                       .budget = budget,
+                       .resident = resident,
+                       .recipes = recipes,
+                       .entry_distances = find_entry_distances(code),
+                       .block_peaks = xcalloc(code->flow.block_count, sizeof(uint32_t)),
+                       .states = xcalloc(2 * count, sizeof(ValueState)), /* each value may get a slot */
+                       .borders = xcalloc(code->flow.bundle_count, sizeof(Border)),
+                       .distance = xcalloc(count, sizeof(uint32_t)),
+                       .served = code->program->insts};
+    VEC_RESERVE(&spiller.kept, budget);
+    survey(&spiller);
+    for (uint32_t i = 0; i < code->flow.block_count; i++) spill_block(&spiller, code->flow.order[i]);
+    rewrite_commit(&spiller.rewrite, code);
+    mark_replaced_nodes(&spiller);
+
+    free(recipes);
+    free(resident);
+    free(spiller.entry_distances);
+    free(spiller.block_peaks);
+    free(spiller.states);
+    free(spiller.borders);
+    free(spiller.distance);
+    lists_free(&spiller.writes_of);
+    VEC_FREE(&spiller.held);
+    VEC_FREE(&spiller.units);
+    VEC_FREE(&spiller.kept);
+    VEC_FREE(&spiller.next_uses);
+    compute_liveness(code);
+    drop_dead_nodes(code);
+    split_into_webs(code);
+}

@@ -1,0 +1,42 @@
+/* The machine as a compiler sees it: no queues, no misses and no other warps. */
+#pragma once
+
+#include "isa/inst.h"
+#include "model/machine.h"
+
+/* Instructions of one lane keep each other at a distance. */
+typedef enum {
+    LANE_NONE,
+    LANE_FMA,
+    LANE_ALU,
+    LANE_FP64,
+    LANE_TENSOR,
+    LANE_UNIFORM,
+    LANE_SFU,
+    LANE_MEMORY
+} IssueLane;
+enum { ISSUE_LANES = LANE_MEMORY + 1 };
+
+typedef struct {
+    uint32_t latency;  /* to a dependent instruction; a guess unless `fixed` */
+    uint32_t interval; /* to the next instruction of its lane */
+    uint8_t lane;
+    bool fixed; /* stall counts cover the latency; otherwise a scoreboard must */
+} Timing;
+
+Timing timing_of(const Machine *machine, const Inst *inst);
+/* Whether its result depends on when it runs. */
+bool reads_clock(const Inst *inst);
+
+/* The registers of all files in one numbering. */
+enum {
+    REGISTERS_PER_FILE = 256,
+    SMALL_FILE = 64,
+    ALL_REGISTERS = REGISTERS_PER_FILE + (FILE_COUNT - 1) * SMALL_FILE
+};
+
+static inline unsigned register_key(RegisterFile file, uint32_t reg)
+{
+    if (file == FILE_GENERAL) return reg % REGISTERS_PER_FILE;
+    return REGISTERS_PER_FILE + (file - 1) * SMALL_FILE + reg % SMALL_FILE;
+}

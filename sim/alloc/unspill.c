@@ -1,0 +1,106 @@
+/* A family is a set of values that the input's spill code copies into one another. It can become one value if
+ * no other member is live wherever one is computed, for then all its live members are always equal. */
+#include "alloc/liveness.h"
+#include "alloc/values.h"
+
+typedef struct {
+    Code *code;
+    uint32_t *family;
+    uint32_t *live_members; /* by family */
+    bool *clashes;          /* by family */
+} Families;
+
+static bool join_families(const Code *code, uint32_t *family)
+{
+    bool any = false;
+    for (const Node *node = code->nodes.items; node < code->nodes.items + code->nodes.count; node++) {
+        const Word *from = copy_source(code, node);
+        for (unsigned i = 0; from && i < node->writes; i++)
+            set_join(family, from[i].value, node_writes(code, node)[i].value);
+        any |= from != NULL;
+    }
+    for (uint32_t v = 0; v < code->values.count; v++) family[v] = set_find(family, v);
+    return any;
+}
+
+/* One register cannot be in two wide operands that want it in different places. */
+static void check_wide_reads(Families *families, const Node *node)
+{
+    FOR_READS (word, families->code, node)
+        for (const Word *other = node_reads(families->code, node); word->width > 1 && other < word; other++) {
+            uint32_t family = families->family[word->value];
+            if (other->value != word->value && families->family[other->value] == family)
+                families->clashes[family] = true;
+        }
+}
+
+static void find_clashes(Families *families, uint32_t block)
+{
+    const Code *code = families->code;
+    const uint32_t *family = families->family;
+    FOR_LIST (value, &code->live_out, block) families->live_members[family[*value]]++;
+    for (uint32_t n = code->block_start[block + 1]; n-- > code->block_start[block];) {
+        const Node *node = &code->nodes.items[n];
+        bool computes = !copy_source(code, node);
+        FOR_WRITES (word, code, node) {
+            families->live_members[family[word->value]] -= !(word->flags & WORD_LAST);
+            families->clashes[family[word->value]] |= computes && families->live_members[family[word->value]];
+        }
+        FOR_READS (word, code, node) families->live_members[family[word->value]] += word->flags & WORD_LAST;
+        if (computes) check_wide_reads(families, node);
+    }
+    FOR_LIST (value, &code->live_in, block) families->live_members[family[*value]]--;
+}
+
+static Node make_move(Code *code, const Inst *served, Word to, uint32_t from)
+{
+    Inst *move = arena_copy(&code->arena, code->move, 1, sizeof(Inst));
+    move->guard = served->guard;
+    Node node = code_make_copy(code, move, served, &to.value, &from, 1);
+    if (to.flags & WORD_TIED) {
+        node_writes(code, &node)->flags = WORD_TIED;
+        Word kept = *node_writes(code, &node);
+        node_add_reads(code, &node, &kept, 1);
+    }
+    return node;
+}
+
+static void rewrite_node(Families *families, const Node *node, Nodes *out)
+{
+    Code *code = families->code;
+    const Word *source = copy_source(code, node);
+    size_t first_source = source ? (size_t)(source - code->words.items) : 0;
+    FOR_WORDS (word, code, node)
+        if (!families->clashes[families->family[word->value]]) word->value = families->family[word->value];
+    if (!source) VEC_PUSH(out, *node);
+    for (unsigned i = 0; source && i < node->writes; i++) {
+        Word to = node_writes(code, node)[i];
+        uint32_t from = code->words.items[first_source + i].value;
+        if (to.value != from) VEC_PUSH(out, make_move(code, node->inst, to, from));
+    }
+}
+
+void undo_spills(Code *code)
+{
+    size_t count = code->values.count;
+    Families families = {code, sets_new(count), xcalloc(count, sizeof(uint32_t)),
+                         xcalloc(count, sizeof(bool))};
+    if (join_families(code, families.family)) {
+        for (uint32_t b = 0; b < code->flow.block_count; b++) find_clashes(&families, b);
+        Rewrite rewrite = {0};
+        for (uint32_t b = 0; b < code->flow.block_count; b++) {
+            rewrite_start_block(&rewrite, b);
+            FOR_NODES (node, code, b) {
+                code->disturbed[b] |= copy_source(code, node) != NULL;
+                rewrite_node(&families, node, &rewrite.nodes);
+            }
+        }
+        rewrite_commit(&rewrite, code);
+        for (uint32_t v = 0; v < count; v++) code->values.items[v].space = SPACE_NONE;
+        compute_liveness(code);
+        split_into_webs(code);
+    }
+    free(families.family);
+    free(families.live_members);
+    free(families.clashes);
+}
