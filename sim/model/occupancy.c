@@ -28,6 +28,20 @@ static uint32_t carveout_for(const Machine *machine, uint64_t bytes)
     return (uint32_t)machine->shared_max_per_sm;
 }
 
+/* The driver leaves room to spare, as measured on an H100: twice what several blocks need while that takes no
+ * more than half of L1, and for a kernel with no shared memory of its own, a little for each block that its
+ * size allows. */
+static uint64_t wanted_carveout(const Machine *machine, BlockDemand demand, const Occupancy *occupancy)
+{
+    uint64_t needed = occupancy->blocks_per_sm * occupancy->shared_per_block, wanted = needed;
+    if (!demand.shared_bytes)
+        wanted = occupancy->shared_per_block *
+                 MIN(4 * occupancy->blocks_by[LIMIT_WARPS], occupancy->blocks_by[LIMIT_BLOCKS]);
+    else if (occupancy->blocks_per_sm > 1)
+        wanted = MIN(2 * needed, (uint64_t)machine->l1_bytes / 2);
+    return MAX(needed, wanted);
+}
+
 Occupancy occupancy_of(const Machine *machine, BlockDemand demand)
 {
     Occupancy result = {.warps_per_block = (uint32_t)DIVIDE_UP((uint64_t)demand.threads, THREADS_PER_WARP)};
@@ -50,7 +64,7 @@ Occupancy occupancy_of(const Machine *machine, BlockDemand demand)
 
     result.blocks_per_sm = by[result.limiter];
     result.warps_per_sm = result.blocks_per_sm * result.warps_per_block;
-    result.carveout_bytes = carveout_for(machine, result.blocks_per_sm * result.shared_per_block);
+    result.carveout_bytes = carveout_for(machine, wanted_carveout(machine, demand, &result));
     return result;
 }
 
