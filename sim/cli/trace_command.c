@@ -3,6 +3,21 @@
 #include "cli/settings.h"
 #include "study/candidate.h"
 
+/* A simulation first shows which blocks the export needs to give the same time. One that cannot launch on
+ * this machine is still exported. */
+static bool write_as_simulated(const Machine *machine, const Trace *trace, Buffer *text, Diag *diag)
+{
+    BlockLog log;
+    Trace watched = block_log_watch(&log, trace);
+    Prediction prediction;
+    Diag ignored = {0};
+    if (predict(machine, &watched, &(PredictOptions){0}, &prediction, &ignored)) prediction_free(&prediction);
+    diag_free(&ignored);
+    bool ok = trace_write(trace, &log, text, diag);
+    block_log_free(&log);
+    return ok;
+}
+
 static bool write_variant(const Target *target, Buffer *text, Diag *diag)
 {
     Candidate candidate;
@@ -13,7 +28,7 @@ static bool write_variant(const Target *target, Buffer *text, Diag *diag)
                        candidate.build.refusal);
     ok = ok && candidate_read(&candidate, target->subject, diag) &&
          playback_open(&playback, target->subject, &candidate, &target->machine, diag) &&
-         trace_write(&playback.trace, text, diag);
+         write_as_simulated(&target->machine, &playback.trace, text, diag);
     playback_close(&playback);
     candidate_free(&candidate);
     return ok;
@@ -27,7 +42,7 @@ static bool run_trace(const Options *options, Terminal *out, Diag *diag)
     bool ok =
         (!output || check_output_is_not_input(options, output, diag)) && target_open(options, &target, diag);
     if (ok && target.subject->trace && !option_given(options, OPTION_VARIANT))
-        ok = trace_write(&target.subject->trace->trace, &text, diag);
+        ok = trace_write(&target.subject->trace->trace, NULL, &text, diag);
     else if (ok)
         ok = write_variant(&target, &text, diag);
     if (ok && output)

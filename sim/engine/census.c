@@ -4,44 +4,17 @@
 #include <math.h>
 #include <string.h>
 
-#include "engine/walk.h"
+#include "trace/walk.h"
 
 enum { FEWEST_SAMPLES = 8, MOST_SAMPLES = 256 };
 static const double WANTED_ERROR = 0.01; /* of the mean */
 static const double INST_BUDGET = 4e6;   /* past the fewest samples */
 
-/* Multiples of these irrational numbers fill a line, a square and a cube more evenly than random points do.
- */
-uint64_t spread_block(Dim3 grid, uint64_t n)
-{
-    static const double steps[3][3] = {{0.6180339887498949},
-                                       {0.7548776662466927, 0.5698402909980532},
-                                       {0.8191725133961645, 0.6710436067037893, 0.5497004779019703}};
-    const uint32_t sizes[3] = {grid.x, grid.y, grid.z};
-    int axes = (grid.x > 1) + (grid.y > 1) + (grid.z > 1), used = 0;
-    uint64_t block = 0, stride = 1;
-    for (int axis = 0; axis < 3; axis++) {
-        if (sizes[axis] > 1)
-            block += stride * (uint64_t)(sizes[axis] * fmod(0.5 + (double)n * steps[axes - 1][used++], 1));
-        stride *= sizes[axis];
-    }
-    return block;
-}
-
-static bool add_visit(void *visits, const Visit *visit)
-{
-    ((double *)visits)[visit->block] += visit->weight;
-    return true;
-}
-
 static bool count_block(const Trace *trace, uint64_t block, Census *census, double *visits, Diag *diag)
 {
     const Program *program = trace->program;
-    const PathSource *paths = trace->paths;
     memset(visits, 0, program->block_count * sizeof *visits);
-    if (!(paths->count ? paths->count(paths, block, visits, diag)
-                       : walk_block(trace, block, 0, add_visit, visits, diag)))
-        return false;
+    if (!trace_count_visits(trace, block, visits, diag)) return false;
     BlockWork work = {block, 0};
     for (uint32_t i = 0; i < program->block_count; i++) {
         census->visits[i] += visits[i];

@@ -18,6 +18,3 @@ typedef struct {
 
 bool census_take(const Trace *trace, Census *census, Diag *diag);
 void census_free(Census *census);
-
-/* The nth of a sequence of blocks whose every prefix is spread evenly over the grid, along each axis. */
-uint64_t spread_block(Dim3 grid, uint64_t n);

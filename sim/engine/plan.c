@@ -1,7 +1,7 @@
 #include "engine/plan.h"
 
 #include "base/random.h"
-#include "engine/walk.h"
+#include "trace/walk.h"
 
 /* The first wave starts in step and the last drains, so a steady one needs three. */
 enum { FEWEST_WAVES = 3, MOST_WAVES = 24, MOST_TRIPS = 128, FEWEST_TRIPS = 8 };
@@ -13,8 +13,9 @@ typedef struct {
     double stepped, real;
 } Cost;
 
-static bool add_cost(void *context, const Visit *visit)
+static bool add_cost(void *context, unsigned warp, const Visit *visit)
 {
+    (void)warp;
     Cost *cost = context;
     cost->stepped += cost->program->blocks[visit->block].count;
     cost->real += visit->weight * cost->program->blocks[visit->block].count;

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "base/random.h"
 #include "engine/coalesce.h"
-#include "engine/walk.h"
+#include "trace/walk.h"
 
 /* The anchor's neighbours come first, in the order of the axes. */
 enum {
@@ -74,8 +74,9 @@ static void record_access(Survey *survey, const Inst *inst, const Access *access
     }
 }
 
-static bool record_visit(void *context, const Visit *visit)
+static bool record_visit(void *context, unsigned warp, const Visit *visit)
 {
+    (void)warp;
     Survey *survey = context;
     const Program *program = survey->trace->program;
     const BasicBlock *block = &program->blocks[visit->block];

@@ -163,7 +163,6 @@ static bool read_span(Reader *reader, Expr index, int64_t count, const char *wha
 /* spans := span { "," span } */
 static bool read_spans(Reader *reader, ExprOp variable, int64_t count, const char *what, Expr *condition)
 {
-    enum { MAX_SPANS = 64 };
     if (!read_span(reader, variable_expression(variable), count, what, condition)) return false;
     for (unsigned spans = 1; spans < MAX_SPANS && scan_accept(&reader->scan, ","); spans++) {
         Expr inside;

@@ -3,7 +3,7 @@
 
 #include "trace/trace_file.h"
 
-enum { TRACE_VERSION = 1, MAX_TRACE_BYTES = 128 << 20 };
+enum { TRACE_VERSION = 1, MAX_TRACE_BYTES = 128 << 20, MAX_SPANS = 100 /* after `warps` or `blocks` */ };
 
 /* Both take normalised text. Recognising is generous, so that a trace with a faulty first line is told so. */
 bool text_trace_recognise(const char *text);

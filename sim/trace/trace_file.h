@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "trace/trace.h"
+#include "trace/block_log.h"
 
 /* Limits that the readers share. */
 enum { MAX_TRACE_INSTS = 2000000, MAX_BLOCK_THREADS = 1024, MAX_GRID_ROWS = 65535, BARRIER_COUNT = 16 };
@@ -70,5 +70,6 @@ typedef struct {
 bool trace_list_kernels(const char *path, KernelList *list, Diag *diag);
 void kernel_list_free(KernelList *list);
 
-/* Appends any trace to `text` in the text format. */
-bool trace_write(const Trace *trace, Buffer *text, Diag *diag);
+/* Appends any trace to `text` in the text format. Where its blocks follow no pattern it records some of them:
+ * first those in `log`, which may be NULL. */
+bool trace_write(const Trace *trace, const BlockLog *log, Buffer *text, Diag *diag);
