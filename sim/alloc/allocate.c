@@ -6,6 +6,7 @@
 #include "alloc/assign.h"
 #include "alloc/control.h"
 #include "alloc/emit.h"
+#include "alloc/liveness.h"
 #include "alloc/reorder.h"
 #include "alloc/spill.h"
 #include "alloc/values.h"

@@ -5,7 +5,9 @@
 #include <assert.h>
 #include <string.h>
 
-enum { LOOKAHEAD_GAPS = 256, COST_OF_STRAYING = 1, COST_OF_MOVE = 8, COST_OF_PARKING = 64 };
+#include "alloc/homes.h"
+
+enum {  COST_OF_STRAYING = 1, COST_OF_MOVE = 8, COST_OF_PARKING = 64 };
 
 /* Where values are on the edges of a bundle. */
 typedef struct {
@@ -17,8 +19,8 @@ typedef struct {
 typedef struct {
     Code *code;
     RegisterSpace space;
-    Occupants occupants;
-    uint32_t *home, *reg_of; /* by value */
+    Homes homes;
+ uint32_t *reg_of; /* by value */
     uint32_t *mark, marking; /* a set of values: those whose mark is `marking` */
     uint32_t holder[REGISTERS_PER_FILE];
     Layout *layouts;
@@ -26,7 +28,6 @@ typedef struct {
     Pairs parked;     /* (value, slot), until the current node is past */
     Rewrite rewrite;
     const Inst *served;
-    uint32_t gap;
 } Assigner;
 
 static void put(Assigner *assigner, uint32_t value, uint32_t reg)
@@ -70,29 +71,12 @@ static void unpark(Assigner *assigner, uint32_t value, uint32_t slot, uint32_t r
     put(assigner, value, reg);
 }
 
-/* Of the registers outside `excluded`, the value's home, or else the one that its owner wants back last. */
-static uint32_t best_outside(const Assigner *assigner, uint32_t value, RegisterSet excluded)
-{
-    excluded = set_union(excluded, assigner->occupants.unusable);
-    if (assigner->home[value] != NONE && !set_has(&excluded, assigner->home[value]))
-        return assigner->home[value];
-    uint32_t best = set_first_absent(&excluded),
-             end =
-                 MIN(assigner->gap + LOOKAHEAD_GAPS, range_hull(&assigner->occupants.ranges, value).last + 1);
-    for (uint32_t gap = assigner->gap + 1; best != NONE && gap < end; gap++) {
-        excluded = set_union(excluded, assigner->occupants.taken[gap]);
-        if (set_first_absent(&excluded) == NONE) break;
-        best = set_first_absent(&excluded);
-    }
-    return best;
-}
-
 /* NONE if all outside `excluded` are held. */
-static uint32_t find_vacant(const Assigner *assigner, uint32_t value, RegisterSet excluded)
+static uint32_t find_vacant(Assigner *assigner, uint32_t value, RegisterSet excluded)
 {
     for (uint32_t reg = 0; reg < assigner->space.count; reg++)
         if (assigner->holder[reg] != NONE) set_add(&excluded, reg);
-    return best_outside(assigner, value, excluded);
+    return homes_pick(&assigner->homes, value, excluded);
 }
 
 /* Whatever is there goes elsewhere, by choice outside `wanted`. */
@@ -119,7 +103,7 @@ static bool is_run_open(const Assigner *assigner, uint32_t start, uint32_t width
 {
     for (uint32_t reg = start; reg < start + width; reg++)
         if (reg >= assigner->space.count || set_has(closed, reg) ||
-            set_has(&assigner->occupants.unusable, reg))
+            set_has(&assigner->homes.occupants.unusable, reg))
             return false;
     return true;
 }
@@ -131,22 +115,22 @@ static bool is_marked(const Assigner *assigner, uint32_t value)
 
 /* What it costs to have the value in that register. For a result, the marked values are the sources that die,
  * and `pinned` has the wide sources, which cannot step aside. */
-static uint32_t cost_of(const Assigner *assigner, uint32_t value, uint32_t reg, const RegisterSet *pinned)
+static uint32_t cost_of(Assigner *assigner, uint32_t value, uint32_t reg, const RegisterSet *pinned)
 {
     uint32_t other = assigner->holder[reg], cost = 0;
-    if (assigner->home[value] != reg)
-        cost = COST_OF_STRAYING * (1 + set_has(&assigner->occupants.taken[assigner->gap + 1], reg));
+    if (assigner->homes.home[value] != reg)
+        cost = COST_OF_STRAYING + (homes_fits(&assigner->homes, value, reg) ? 0 : COST_OF_MOVE);
     if (!pinned) return other == value ? 0 : cost + COST_OF_MOVE * (1 + (other != NONE));
     if (other == NONE || is_marked(assigner, other)) return cost;
     return cost + (set_has(pinned, reg) ? COST_OF_PARKING : COST_OF_MOVE);
 }
 
 /* The cheapest aligned run for an operand, which it adds to `closed`. `pinned` is NULL for a source. */
-static uint32_t choose_run(const Assigner *assigner, const Word *words, RegisterSet *closed,
+static uint32_t choose_run(Assigner *assigner, const Word *words, RegisterSet *closed,
                            const RegisterSet *pinned)
 {
     uint32_t width = words->width, step = alignment_for(width), best = NONE, least = NONE;
-    uint32_t likely = pinned ? assigner->home[words->value] : assigner->reg_of[words->value];
+    uint32_t likely = pinned ? assigner->homes.home[words->value] : assigner->reg_of[words->value];
     for (uint32_t start = likely != NONE && likely % step == 0 ? likely : 0,
                   tries = DIVIDE_UP(assigner->space.count, step);
          tries-- > 0 && least > 0; start = start + step < assigner->space.count ? start + step : 0) {
@@ -177,10 +161,10 @@ static RegisterSet align_sources(Assigner *assigner, const Node *node)
     return pinned;
 }
 
-static uint32_t choose_single(const Assigner *assigner, uint32_t value, RegisterSet *results,
+static uint32_t choose_single(Assigner *assigner, uint32_t value, RegisterSet *results,
                               const RegisterSet *pinned)
 {
-    uint32_t reg = assigner->home[value];
+    uint32_t reg = assigner->homes.home[value];
     bool is_open = reg != NONE && !set_has(results, reg);
     if (is_open && cost_of(assigner, value, reg, pinned) > 0)
         is_open = !set_has(pinned, reg) && find_vacant(assigner, assigner->holder[reg], *results) != NONE;
@@ -189,9 +173,9 @@ static uint32_t choose_single(const Assigner *assigner, uint32_t value, Register
         for (uint32_t r = 0; r < assigner->space.count; r++)
             if (assigner->holder[r] != NONE && !is_marked(assigner, assigner->holder[r]))
                 set_add(&staying, r);
-        reg = best_outside(assigner, value, staying);
+        reg = homes_pick(&assigner->homes, value, staying);
     }
-    if (reg == NONE) reg = best_outside(assigner, value, *results);
+    if (reg == NONE) reg = homes_pick(&assigner->homes, value, *results);
     set_add(results, reg);
     return reg;
 }
@@ -291,15 +275,15 @@ static void decide_layout(Assigner *assigner, uint32_t bundle)
     RegisterSet closed = {0};
     Reserve reserve = bundle_reserve(code, bundle);
     uint32_t run = reserve.is_run ? reserve_run(assigner, reserve.registers, &closed) : NONE;
-    const uint32_t *wishes[] = {assigner->home, assigner->reg_of, NULL};
+    const uint32_t *wishes[] = {assigner->homes.home, assigner->reg_of, NULL};
     for (size_t round = 0; round < COUNT_OF(wishes); round++)
         for (Pair *next = placements->items + first; next < placements->items + placements->count; next++) {
             if (next->item != NONE) continue;
             uint32_t reg =
-                wishes[round] ? wishes[round][next->key] : best_outside(assigner, next->key, closed);
+                wishes[round] ? wishes[round][next->key] : homes_pick(&assigner->homes, next->key, closed);
             if (reg == NONE || set_has(&closed, reg)) continue;
             set_add(&closed, next->item = reg);
-            if (assigner->home[next->key] == NONE) assigner->home[next->key] = reg;
+            
         }
     assigner->layouts[bundle] = (Layout){true, first, (uint32_t)placements->count - first, run};
 }
@@ -367,15 +351,15 @@ static void assign_block(Assigner *assigner, uint32_t block)
     rewrite_start_block(&assigner->rewrite, block);
     for (uint32_t reg = 0; reg < assigner->space.count; reg++)
         if (assigner->holder[reg] != NONE) vacate(assigner, assigner->holder[reg]);
-    assigner->gap = code->block_start[block] + block;
+    homes_seek(&assigner->homes, code->block_start[block] + block);
     Pairs arrivals = placements_for(assigner, code->flow.blocks[block].entry_bundle, &code->live_in, block);
     for (size_t i = 0; i < arrivals.count; i++) put(assigner, arrivals.items[i].key, arrivals.items[i].item);
     VEC_FREE(&arrivals);
     const Node *terminator = block_terminator(code, block);
     FOR_NODES (node, code, block) {
         assigner->served = node->served;
-        if (node != terminator) assign_node(assigner, node);
-        assigner->gap++;
+        homes_seek(&assigner->homes, gap_before(code, block, node) + 1);
+ if (node != terminator) assign_node(assigner, node);
     }
     leave_block(assigner, block, terminator);
 }
@@ -390,13 +374,10 @@ void assign_registers(Code *code, RegisterSpace space)
                          .served = code->program->insts};
     memset(assigner.holder, UINT8_MAX, sizeof assigner.holder);
     VEC_RESERVE(&assigner.placements, space.count);
-    occupants_init(&assigner.occupants, code, space.count);
-    if (space.has_stack_pointer) set_add(&assigner.occupants.unusable, STACK_POINTER);
-    assigner.home = choose_homes(code, space, &assigner.occupants);
-    for (uint32_t i = 0; i < code->flow.block_count; i++) assign_block(&assigner, code->flow.order[i]);
+    homes_init(&assigner.homes, code, space);
+for (uint32_t i = 0; i < code->flow.block_count; i++) assign_block(&assigner, code->flow.order[i]);
     rewrite_commit(&assigner.rewrite, code);
-    occupants_free(&assigner.occupants);
-    free(assigner.home);
+    homes_free(&assigner.homes);
     free(assigner.reg_of);
     free(assigner.mark);
     free(assigner.layouts);

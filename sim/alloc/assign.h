@@ -1,7 +1,7 @@
 /* Giving each word a register. */
 #pragma once
 
-#include "alloc/occupants.h"
+#include "alloc/code.h"
 
 typedef struct {
     uint32_t count;         /* R0 up to this one may be named */
@@ -19,11 +19,6 @@ static inline uint32_t usable_registers(RegisterSpace space)
 bool shares_wider_operand(const Code *code, const Node *node, unsigned first);
 /* The least `count` with which every node's operands can be laid out. */
 uint32_t least_register_count(const Code *code, bool has_stack_pointer);
-
-/* By value, a register that it can keep all its life, or NONE; `occupants` records them. Words of a wide
- * operand are neighbours, and sources of one instruction lie in different banks, where that is possible.
- * The caller frees the array. */
-uint32_t *choose_homes(const Code *code, RegisterSpace space, Occupants *occupants);
 
 /* Sets the location of every word that is not a slot. Where homes fall short it adds moves, and with no
  * register free to move through, a spill. Needs liveness, and a peak within the usable registers. Leaves

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/map.h"
+
 
 Node *block_terminator(const Code *code, uint32_t block)
 {
@@ -208,6 +208,7 @@ void code_free(Code *code)
     free(code->disturbed);
     lists_free(&code->live_in);
     lists_free(&code->live_out);
+ map_free(&code->carried);
 }
 
 const Word *copy_source(const Code *code, const Node *node)

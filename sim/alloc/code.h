@@ -4,6 +4,7 @@
 
 #include "alloc/flow.h"
 #include "base/buffer.h"
+#include "base/map.h"
 
 enum { STACK_POINTER = 1, WIDEST_TRANSFER = 4 };
 
@@ -56,6 +57,7 @@ typedef struct {
     /* From compute_liveness, as are Node.pressure and WORD_LAST. */
     Lists live_in, live_out;
     uint32_t peak;
+    Map carried; /* from fix_what_calls_carry; empty until then */
 } Code;
 
 /* One value for each register, and one for each word that the program's own spill code touches. */

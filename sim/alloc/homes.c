@@ -1,6 +1,7 @@
-/* Greedy colouring of whole live ranges, hardest first: wide operands, then values that outlive their block,
- * then the rest in code order. It is only advice, so it may leave values out. */
-#include "alloc/assign.h"
+/* Greedy colouring of whole live ranges, wide operands first. */
+#include "alloc/homes.h"
+
+#include <string.h>
 
 enum { MOST_BANKS = 8, MOST_VOTES = 64 };
 
@@ -10,50 +11,45 @@ typedef struct {
 } Membership;
 
 typedef struct {
-    const Code *code;
-    RegisterSpace space;
-    Occupants *occupants;
-    uint32_t *home;
-    Membership *membership;
-    Numbers group_sizes;
-    Lists members;   /* by group */
-    Lists readers;   /* by value: the nodes that read it from a bank along with other values */
-    uint32_t *twin;  /* by value: one that it is moved to or from, or NONE */
-    double *weights; /* by node */
-    uint32_t in_use; /* registers below this cost nothing more */
-} Homes;
+    Membership *membership; /* by value */
+    Numbers sizes;
+    Lists members;
+} Groups;
 
-static void group_operand(Homes *homes, const Word *words)
+static void group_operand(Groups *groups, const Word *words)
 {
     uint32_t group = NONE, first_lane = 0, width = words->width;
     for (uint32_t i = 0; i < width && group == NONE; i++) {
-        group = homes->membership[words[i].value].group;
-        if (group != NONE) first_lane = homes->membership[words[i].value].lane - i;
+        group = groups->membership[words[i].value].group;
+        if (group != NONE) first_lane = groups->membership[words[i].value].lane - i;
     }
     if (group == NONE) {
-        group = (uint32_t)homes->group_sizes.count;
-        VEC_PUSH(&homes->group_sizes, width);
+        group = (uint32_t)groups->sizes.count;
+        VEC_PUSH(&groups->sizes, width);
     }
-    uint32_t size = homes->group_sizes.items[group];
+    uint32_t size = groups->sizes.items[group];
     if (first_lane % alignment_for(width) || first_lane > size || first_lane + width > size) return;
     for (uint32_t i = 0; i < width; i++)
-        if (homes->membership[words[i].value].group == NONE)
-            homes->membership[words[i].value] = (Membership){group, first_lane + i};
+        if (groups->membership[words[i].value].group == NONE)
+            groups->membership[words[i].value] = (Membership){group, first_lane + i};
 }
 
-static void find_groups(Homes *homes)
+/* The widest come first, and those of one width in code order. */
+static Groups find_groups(const Code *code)
 {
-    const Code *code = homes->code;
-    for (uint32_t v = 0; v < code->values.count; v++) homes->membership[v].group = NONE;
+    Groups groups = {.membership = xcalloc(code->values.count, sizeof(Membership))};
+    VEC_RESERVE(&groups.sizes, 1);
+    for (uint32_t v = 0; v < code->values.count; v++) groups.membership[v].group = NONE;
     for (unsigned alignment = WIDEST_TRANSFER; alignment > 1; alignment /= 2)
         for (size_t n = 0; n < code->nodes.count; n++)
             FOR_WORDS (word, code, &code->nodes.items[n])
                 if (!word->index && alignment_for(word->width) == alignment && !is_slot(code, word->value))
-                    group_operand(homes, word);
+                    group_operand(&groups, word);
     Pairs members = {0};
     for (uint32_t v = 0; v < code->values.count; v++)
-        if (homes->membership[v].group != NONE) VEC_PUSH(&members, (Pair){homes->membership[v].group, v});
-    homes->members = lists_from_pairs(&members, homes->group_sizes.count);
+        if (groups.membership[v].group != NONE) VEC_PUSH(&members, (Pair){groups.membership[v].group, v});
+    groups.members = lists_from_pairs(&members, groups.sizes.count);
+    return groups;
 }
 
 /* An operand that the node before had in the same place comes from the reuse cache. */
@@ -108,80 +104,162 @@ static void settle(Homes *homes, uint32_t value, uint32_t reg)
 {
     homes->home[value] = reg;
     homes->in_use = MAX(homes->in_use, reg + 1);
-    occupants_claim(homes->occupants, value, reg);
+    occupants_claim(&homes->occupants, value, reg);
+}
+
+static uint32_t twin_home(const Homes *homes, uint32_t value)
+{
+    return homes->twin[value] == NONE ? NONE : homes->home[homes->twin[value]];
 }
 
 static void place_single(Homes *homes, uint32_t value)
 {
-    RegisterSet blocking = occupants_blocking(homes->occupants, value);
-    uint32_t best = set_first_absent(&blocking), banks = homes->space.banks;
+    RegisterSet blocking = occupants_blocking(&homes->occupants, value);
+    uint32_t best = set_first_absent(&blocking), banks = homes->space.banks, twin = twin_home(homes, value);
     if (best == NONE) return;
     double cost[MOST_BANKS] = {0};
     price_banks(homes, value, cost);
     for (uint32_t reg = best + 1; reg < homes->in_use && cost[best % banks] > 0; reg++)
         if (!set_has(&blocking, reg) && cost[reg % banks] < cost[best % banks]) best = reg;
-    uint32_t twin_home = homes->twin[value] == NONE ? NONE : homes->home[homes->twin[value]];
-    settle(homes, value, twin_home != NONE && !set_has(&blocking, twin_home) ? twin_home : best);
+    settle(homes, value, twin != NONE && !set_has(&blocking, twin) ? twin : best);
 }
 
-static void place_group(Homes *homes, uint32_t group)
+static void place_group(Homes *homes, const Groups *groups, uint32_t group)
 {
-    uint32_t size = homes->group_sizes.items[group], step = alignment_for(size);
+    uint32_t size = groups->sizes.items[group], step = alignment_for(size);
     RegisterSet bad_starts = {0};
-    FOR_LIST (value, &homes->members, group) {
-        RegisterSet blocking = occupants_blocking(homes->occupants, *value);
+    FOR_LIST (value, &groups->members, group) {
+        RegisterSet blocking = occupants_blocking(&homes->occupants, *value);
         for (uint32_t start = 0; start + size <= homes->space.count; start += step)
-            if (set_has(&blocking, start + homes->membership[*value].lane)) set_add(&bad_starts, start);
+            if (set_has(&blocking, start + groups->membership[*value].lane)) set_add(&bad_starts, start);
     }
     uint32_t start = 0;
     while (start + size <= homes->space.count && set_has(&bad_starts, start)) start += step;
     if (start + size > homes->space.count) return;
-    FOR_LIST (value, &homes->members, group) {
-        uint32_t reg = start + homes->membership[*value].lane;
-        RegisterSet blocking =
-            occupants_blocking(homes->occupants, *value); /* two members may want one lane */
+    FOR_LIST (value, &groups->members, group) {
+        uint32_t reg = start + groups->membership[*value].lane;
+        RegisterSet blocking = occupants_blocking(&homes->occupants, *value); /* two may want one lane */
         if (!set_has(&blocking, reg)) settle(homes, *value, reg);
     }
 }
 
-/* Values and groups are numbered as the code meets them, so each loop is in code order. */
-static void place_all(Homes *homes)
+static void place_groups(Homes *homes)
 {
-    const Code *code = homes->code;
-    bool *placed = xcalloc(code->values.count, sizeof *placed);
-    for (uint32_t v = 0; v < code->values.count; v++) placed[v] = is_slot(code, v);
-    for (uint32_t group = 0; group < homes->group_sizes.count; group++) place_group(homes, group);
-    for (uint32_t i = 0; i < code->live_in.start[code->flow.block_count]; i++) {
-        uint32_t value = code->live_in.items[i];
-        if (!placed[value] && homes->home[value] == NONE) place_single(homes, value);
-        placed[value] = true;
-    }
-    for (size_t n = 0; n < code->nodes.count; n++)
-        FOR_WRITES (word, code, &code->nodes.items[n]) {
-            if (!placed[word->value] && homes->home[word->value] == NONE) place_single(homes, word->value);
-            placed[word->value] = true;
-        }
-    free(placed);
+    Groups groups = find_groups(homes->code);
+    for (uint32_t group = 0; group < groups.sizes.count; group++) place_group(homes, &groups, group);
+    free(groups.membership);
+    VEC_FREE(&groups.sizes);
+    lists_free(&groups.members);
 }
 
-uint32_t *choose_homes(const Code *code, RegisterSpace space, Occupants *occupants)
+/* Those of the busiest blocks choose first. */
+static void place_travellers(Homes *homes)
 {
-    Homes homes = {.code = code,
-                   .space = space,
-                   .occupants = occupants,
-                   .home = numbers_filled(code->values.count, NONE),
-                   .membership = xcalloc(code->values.count, sizeof(Membership)),
-                   .twin = numbers_filled(code->values.count, NONE),
-                   .weights = xcalloc(code->nodes.count, sizeof(double)),
-                   .in_use = MIN(space.count, code->peak + space.has_stack_pointer)};
-    find_groups(&homes);
-    find_neighbours(&homes);
-    place_all(&homes);
-    free(homes.membership);
-    free(homes.twin);
-    free(homes.weights);
-    VEC_FREE(&homes.group_sizes);
-    lists_free(&homes.members);
-    lists_free(&homes.readers);
-    return homes.home;
+    const Code *code = homes->code;
+    Pairs blocks = {0};
+    for (uint32_t b = 0; b < code->flow.block_count; b++) {
+        bool aside = code->flow.blocks[b].aside;
+        VEC_PUSH(&blocks, (Pair){aside ? NONE : NONE - 1 - code->program->blocks[b].loop_depth, b});
+    }
+    pairs_sort(&blocks);
+    bool *tried = xcalloc(code->values.count, sizeof *tried);
+    for (size_t i = 0; i < blocks.count; i++)
+        FOR_LIST (value, &code->live_in, blocks.items[i].item) {
+            if (!tried[*value] && !is_slot(code, *value) && homes->home[*value] == NONE) place_single(homes, *value);
+            tried[*value] = true;
+        }
+    free(tried);
+    VEC_FREE(&blocks);
+}
+
+static void list_claims(Homes *homes)
+{
+    const Ranges *ranges = &homes->occupants.ranges;
+    uint32_t *reg_of = xcalloc(ranges->segments.count, sizeof *reg_of);
+    Pairs claims = {0};
+    for (uint32_t v = 0; v < homes->code->values.count; v++)
+        FOR_LIST (index, &ranges->of_value, v) {
+            reg_of[*index] = homes->home[v];
+            if (homes->home[v] != NONE) VEC_PUSH(&claims, (Pair){ranges->segments.items[*index].first, *index});
+        }
+    pairs_sort(&claims);
+    for (size_t i = 0; i < claims.count; i++) claims.items[i].key = reg_of[claims.items[i].item];
+    homes->claims = lists_from_pairs(&claims, REGISTERS_PER_FILE);
+    free(reg_of);
+}
+
+void homes_init(Homes *homes, const Code *code, RegisterSpace space)
+{
+    *homes = (Homes){.code = code,
+                     .space = space,
+                     .home = numbers_filled(code->values.count, NONE),
+                     .twin = numbers_filled(code->values.count, NONE),
+                     .weights = xcalloc(code->nodes.count, sizeof(double)),
+                     .in_use = MIN(space.count, code->peak + space.has_stack_pointer),
+                     .gap = NONE};
+    occupants_init(&homes->occupants, code, space.count);
+    if (space.has_stack_pointer) set_add(&homes->occupants.unusable, STACK_POINTER);
+    find_neighbours(homes);
+    place_groups(homes);
+    place_travellers(homes);
+    list_claims(homes);
+}
+
+void homes_free(Homes *homes)
+{
+    occupants_free(&homes->occupants);
+    free(homes->home);
+    free(homes->twin);
+    free(homes->weights);
+    lists_free(&homes->readers);
+    lists_free(&homes->claims);
+}
+
+void homes_seek(Homes *homes, uint32_t gap)
+{
+    if (gap < homes->gap) memcpy(homes->next_claim, homes->claims.start, sizeof homes->next_claim);
+    homes->gap = gap;
+}
+
+/* The first gap in which a value at home wants the register, or NONE. */
+static uint32_t claimed_from(Homes *homes, uint32_t reg)
+{
+    for (uint32_t *next = &homes->next_claim[reg]; *next < homes->claims.start[reg + 1]; ++*next) {
+        Segment claim = homes->occupants.ranges.segments.items[homes->claims.items[*next]];
+        if (claim.last >= homes->gap) return claim.first;
+    }
+    return NONE;
+}
+
+bool homes_fits(Homes *homes, uint32_t value, uint32_t reg)
+{
+    return claimed_from(homes, reg) > range_hull(&homes->occupants.ranges, value).last;
+}
+
+/* Of the registers that are free for long enough, it takes one in a good bank, and of those the one that is
+ * wanted back soonest. If there is none, it takes the one that is wanted back last. */
+uint32_t homes_pick(Homes *homes, uint32_t value, RegisterSet excluded)
+{
+    excluded = set_union(excluded, homes->occupants.unusable);
+    uint32_t wish = homes->home[value] == NONE ? twin_home(homes, value) : homes->home[value];
+    bool is_home = wish == homes->home[value];
+    if (wish != NONE && !set_has(&excluded, wish) && (is_home || homes_fits(homes, value, wish))) return homes->home[value] = wish;
+
+    double cost[MOST_BANKS] = {0};
+    price_banks(homes, value, cost);
+    uint32_t last = range_hull(&homes->occupants.ranges, value).last, banks = homes->space.banks;
+    uint32_t best = NONE, best_until = 0;
+    for (uint32_t reg = set_first_absent(&excluded); reg != NONE; set_add(&excluded, reg), reg = set_first_absent(&excluded)) {
+        bool best_fits = best != NONE && best_until > last;
+        if (best_fits && reg >= homes->in_use) break;
+        uint32_t until = claimed_from(homes, reg);
+        double gain = best_fits ? cost[best % banks] - cost[reg % banks] : 0;
+        bool better = best_fits ? until > last && (gain > 0 || (gain == 0 && until < best_until)) : best == NONE || until > best_until;
+        if (!better) continue;
+        best = reg;
+        best_until = until;
+    }
+    if (best != NONE) homes->in_use = MAX(homes->in_use, best + 1);
+    if (homes->home[value] == NONE) homes->home[value] = best;
+    return best;
 }

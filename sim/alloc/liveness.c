@@ -43,10 +43,25 @@ static void need_at_exit(Walk *walk, uint32_t block, Need need)
     if (!mark->overwrites) need_at_entry(walk, block, need);
 }
 
+static uint64_t carried_key(const Code *code, uint32_t call, uint32_t value)
+{
+    const Value *about = &code->values.items[value];
+    return ((uint64_t)about->unit * WIDEST_TRANSFER + about->lane) * code->flow.block_count + call;
+}
+
+void fix_what_calls_carry(Code *code)
+{
+    for (uint32_t b = 0; b < code->flow.block_count; b++)
+        if (code->flow.blocks[b].calls)
+            FOR_LIST (value, &code->live_out, b) map_slot(&code->carried, carried_key(code, b, *value));
+}
+
 /* What only passes through the callee matters to this call if its own return site wants it. */
 static void cross_call(Walk *walk, uint32_t call)
 {
-    const BasicBlock *block = &walk->code->program->blocks[call];
+    const Code *code = walk->code;
+    if (code->carried.count && !map_find(&code->carried, carried_key(code, call, walk->value))) return;
+    const BasicBlock *block = &code->program->blocks[call];
     for (uint32_t s = 0; s < block->successor_count; s++) {
         Need need = mark_of(walk, block->successors[s])->at_entry;
         need_at_exit(walk, call, need == PASSING ? mark_of(walk, call + 1)->at_entry : need);

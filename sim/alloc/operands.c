@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "alloc/assign.h"
+#include "alloc/timing.h"
 
 bool shares_wider_operand(const Code *code, const Node *node, unsigned first)
 {

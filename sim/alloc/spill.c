@@ -94,7 +94,8 @@ static bool is_free_to_remake(const Spiller *spiller, uint32_t value)
 static bool can_recompute(const Spiller *spiller, uint32_t value)
 {
     const Node *recipe = &spiller->recipes[value];
-    if (!recipe->inst) return false;
+    /* In a callee, a source may be held for another caller than the value is. */
+    if (!recipe->inst || (recipe->reads && spiller->in_callee)) return false;
     FOR_READS (word, spiller->code, recipe)
         if (!is_held(spiller, word->value)) return false;
     return true;
@@ -313,7 +314,8 @@ static void spill_block(Spiller *spiller, uint32_t block)
     Code *code = spiller->code;
     size_t nodes_before = spiller->rewrite.nodes.count;
     rewrite_start_block(&spiller->rewrite, block);
-    enter_block(spiller, block);
+    spiller->in_callee = code->flow.blocks[block].in_callee;
+ enter_block(spiller, block);
     const Node *terminator = block_terminator(code, block);
     const uint32_t *next_uses = spiller->next_uses.items;
     uint32_t position = 0;
@@ -351,6 +353,7 @@ void spill_to_budget(Code *code, const Machine *machine, uint32_t budget)
                        .served = code->program->insts};
     VEC_RESERVE(&spiller.kept, budget);
     survey(&spiller);
+ fix_what_calls_carry(code);
     for (uint32_t i = 0; i < code->flow.block_count; i++) spill_block(&spiller, code->flow.order[i]);
     rewrite_commit(&spiller.rewrite, code);
     mark_replaced_nodes(&spiller);
