@@ -206,6 +206,7 @@ static void add_advice(json_t *json, const Sweep *sweep, Arena *arena)
         json_t *way = append_object(ways);
         set_text(way, "paste", paste->text);
         set_text(way, "where", paste->where);
+        set_text(way, "statement", paste->statement);
         set_text(way, "check", checks[paste->check]);
         set_text(way, "outcome", paste_outcome(sweep, paste, arena));
         if (paste->check == CHECK_OTHER_CODE) json_object_set_new(way, "as_pasted", row_json(&paste->pasted));

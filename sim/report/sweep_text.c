@@ -141,16 +141,25 @@ static void print_table(const Sweep *sweep, Terminal *out)
     table_print(&table, out);
 }
 
-static void print_paste(const Sweep *sweep, const Paste *paste, bool is_first, Terminal *out)
+static void print_code(const char *code, Style style, Terminal *out)
 {
-    terminal_newline(out);
-    terminal_paragraph(out, "", "%s this %s:", is_first ? "Paste" : "Or put", paste->where);
-    for (const char *line = paste->text; *line;) {
+    for (const char *line = code; *line;) {
         size_t length = strcspn(line, "\n");
-        terminal_put(out, is_first ? STYLE_GOOD : STYLE_PLAIN,
-                     text_format(out, "    %.*s", (int)length, line));
+        terminal_put(out, style, text_format(out, "    %.*s", (int)length, line));
         terminal_newline(out);
         line += length + (line[length] == '\n');
+    }
+}
+
+static void print_paste(const Sweep *sweep, const Paste *paste, bool is_first, Terminal *out)
+{
+    Style style = is_first ? STYLE_GOOD : STYLE_PLAIN;
+    terminal_newline(out);
+    terminal_paragraph(out, "", "%s this %s:", is_first ? "Paste" : "Or put", paste->where);
+    print_code(paste->text, style, out);
+    if (paste->statement) {
+        terminal_paragraph(out, "", "and this first in its body:");
+        print_code(paste->statement, style, out);
     }
     if (is_first || paste->check != CHECK_SAME_CODE)
         terminal_paragraph(out, "", "%s", paste_outcome(sweep, paste, &out->scratch));

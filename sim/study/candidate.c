@@ -27,6 +27,7 @@ static void take_original(Candidate *candidate, const Subject *subject)
     build->kernel = subject->kernel;
     build->resources = subject->original->resources;
     build->code = subject->trace ? program_digest(subject->original) : original->code;
+    if (original->symbol) build->symbol = xstrdup(original->symbol);
     if (original->cubin.size) buffer_add(&build->cubin, original->cubin.data, original->cubin.size);
     for (size_t i = 0; i < original->notes.count; i++)
         VEC_PUSH(&build->notes, xstrdup(original->notes.items[i]));
@@ -93,10 +94,13 @@ bool candidate_build(Candidate *candidate, const Subject *subject, const Machine
 bool candidate_read(Candidate *candidate, const Subject *subject, Diag *diag)
 {
     if (candidate->program.insts) return true;
-    if (subject->module && !digest_equal(candidate->build.code, subject->default_build.code))
-        return module_program(subject->module, &candidate->build, &candidate->program, diag);
-    program_copy(&candidate->program, subject->original);
-    return true;
+    if (!subject->module || digest_equal(candidate->build.code, subject->default_build.code)) {
+        program_copy(&candidate->program, subject->original);
+        return true;
+    }
+    bool ok = module_program(subject->module, &candidate->build, &candidate->program, diag);
+    buffer_free(&candidate->build.listing);
+    return ok;
 }
 
 void candidate_free(Candidate *candidate)

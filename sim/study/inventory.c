@@ -2,12 +2,17 @@
 
 #include <string.h>
 
+#include "toolchain/signature.h"
+
 static InventoryItem traced_item(const char *symbol, Resources resources, Arena *arena)
 {
-    return (InventoryItem){.symbol = arena_strdup(arena, symbol),
-                           .name = arena_strdup(arena, symbol),
-                           .resources = resources,
-                           .is_allocated = true};
+    char *name = demangle(symbol);
+    InventoryItem item = {.symbol = arena_strdup(arena, symbol),
+                          .name = arena_strdup(arena, name),
+                          .resources = resources,
+                          .is_allocated = true};
+    free(name);
+    return item;
 }
 
 static bool list_traces(Inventory *inventory, const char *path, Diag *diag)

@@ -10,10 +10,8 @@ static void suggest_unchecked(const Subject *subject, Variant variant, Paste *pa
     paste->text = variant.kind == VARIANT_CAP
                       ? arena_format(arena, "__maxnreg__(%u)", variant.value)
                       : arena_format(arena, "__launch_bounds__(%u, %u)", threads, variant.value);
-    paste->where = variant.spill_to_shared
-                       ? "before the kernel's name in its source, and start its body with "
-                         "asm volatile(\".pragma \\\"enable_smem_spilling\\\";\");"
-                       : "before the kernel's name in its source";
+    paste->where = "before the kernel's name in its source";
+    if (variant.spill_to_shared) paste->statement = CUDA_SPILL_PRAGMA;
 }
 
 /* Takes the advice's build. */
@@ -23,6 +21,7 @@ static bool check_paste(const Subject *subject, const Machine *machine, const Ro
     Row *pasted = &paste->pasted;
     paste->text = arena_strdup(&pasted->arena, advice->text);
     paste->where = arena_strdup(&pasted->arena, advice->where);
+    paste->statement = advice->statement;
     pasted->candidate = (Candidate){.variant = row->candidate.variant, .build = advice->build};
     advice->build = (Build){0};
     row_assess(pasted, subject, machine);

@@ -11,8 +11,9 @@ typedef enum {
 } PasteCheck;
 
 typedef struct {
-    const char *text;  /* an attribute, a directive or a flag */
-    const char *where; /* completes "Paste this ..." */
+    const char *text;      /* an attribute, a directive or a flag */
+    const char *where;     /* completes "Paste this ..." */
+    const char *statement; /* must also go first in the kernel's body; may be NULL */
     PasteCheck check;
     Row pasted; /* has the reason for CHECK_FAILED and the time for CHECK_OTHER_CODE */
 } Paste;

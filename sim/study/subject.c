@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "study/launch_comment.h"
+#include "toolchain/signature.h"
 
 enum { HASHED_TRACE_LIMIT = 1 << 28 };
 
@@ -56,7 +57,8 @@ Module *request_open_module(const Request *request, const Machine *machine, Cach
     ModuleOptions options = {.arch = (unsigned)machine->chip_arch,
                              .nvcc_flags = request->nvcc_flags.items,
                              .nvcc_flag_count = request->nvcc_flags.count,
-                             .cache = cache};
+                             .cache = cache,
+                             .toolkit = request->toolkit};
     return module_open(request->path, &options, diag);
 }
 
@@ -99,7 +101,9 @@ static bool open_trace(Subject *subject, Diag *diag)
         if (!read_trace(subject, &options, diag)) return false;
     }
     subject->original = &subject->trace->program;
-    subject->name = short_kernel_name(subject->original->name, &subject->arena);
+    char *name = demangle(subject->original->name);
+    subject->name = short_kernel_name(name, &subject->arena);
+    free(name);
     identify_trace(subject);
     return true;
 }
@@ -173,7 +177,7 @@ static bool build_default(Subject *subject, Diag *diag)
     if (!module_build(subject->module, subject->kernel, (Variant){.kind = VARIANT_DEFAULT},
                       (unsigned)dim3_count(subject->launch.block), build, diag))
         return false;
-    if (build->refusal) return diag_fail(diag, "%s does not build: %s", subject->name, build->refusal);
+
     subject->original = &subject->default_program;
     return module_program(subject->module, build, &subject->default_program, diag);
 }

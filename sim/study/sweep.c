@@ -133,6 +133,22 @@ static void link_twins(Sweep *sweep)
                 row->same_as = earlier;
 }
 
+/* One call of the disassembler for all the builds costs little more than a call for one. */
+static bool disassemble_rows(Sweep *sweep, Diag *diag)
+{
+    const Subject *subject = sweep->subject;
+    if (subject->allocator != ALLOCATOR_PTXAS) return true;
+    VEC(Build *) builds = {0};
+    for (Row *row = sweep->rows; row < sweep->rows + sweep->built_count; row++)
+        if (row->status == ROW_OK && !row->same_as &&
+            !digest_equal(row->candidate.build.code, subject->default_build.code))
+            VEC_PUSH(&builds, &row->candidate.build);
+    if (sweep->workers.progress) sweep->workers.progress("disassembling", 0, 0);
+    bool ok = module_disassemble(subject->module, builds.items, builds.count, sweep->workers.jobs, diag);
+    VEC_FREE(&builds);
+    return ok;
+}
+
 static bool simulate_row(void *context, size_t index, Diag *diag)
 {
     const Sweep *sweep = context;
@@ -164,7 +180,9 @@ bool sweep_simulate(Sweep *sweep, Diag *diag)
 {
     warn_of_assumptions(sweep, diag);
     link_twins(sweep);
-    if (!batch_run(sweep->workers, "simulating", sweep->built_count, simulate_row, sweep, diag)) return false;
+    if (!disassemble_rows(sweep, diag) ||
+        !batch_run(sweep->workers, "simulating", sweep->built_count, simulate_row, sweep, diag))
+        return false;
     for (size_t i = 0; i < sweep->built_count; i++)
         if (sweep->rows[i].same_as) row_share_outcome(&sweep->rows[i], sweep->rows[i].same_as);
     compare_rows(sweep);

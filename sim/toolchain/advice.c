@@ -6,8 +6,6 @@
 #include "toolchain/source.h"
 #include "toolchain/unit.h"
 
-#define CUDA_SPILL_PRAGMA "asm volatile(\".pragma \\\"enable_smem_spilling\\\";\");"
-
 static bool advise_flag(const Module *module, const Kernel *kernel, Variant variant, unsigned block_threads,
                         Advice *advice, Diag *diag)
 {

@@ -3,6 +3,8 @@
 
 #include "toolchain/module.h"
 
+#define CUDA_SPILL_PRAGMA "asm volatile(\".pragma \\\"enable_smem_spilling\\\";\");"
+
 typedef enum {
     ADVICE_IN_SOURCE, /* an attribute in CUDA, a directive in PTX */
     ADVICE_AS_FLAG,   /* on the compiler's command line */

@@ -89,6 +89,23 @@ void assert_refused(Ran ran, int status, const char *part)
     assert_contains(ran.err, part);
 }
 
+void assert_says(const char *text, const char *words)
+{
+    char *joined = arena_strdup(&kept_text, text), *end = joined;
+    for (const char *at = text; *at; at += MAX(strspn(at, " \n"), 1)) *end++ = *at == '\n' ? ' ' : *at;
+    *end = '\0';
+    if (!strstr(joined, words)) fail_msg("expected \"%s\" in:\n%s", words, text);
+}
+
+void assert_fits_width(const char *text, size_t columns)
+{
+    for (const char *line = text; *line; line += *line == '\n') {
+        size_t length = strcspn(line, "\n");
+        if (length > columns) fail_msg("wider than %zu columns: %.*s", columns, (int)length, line);
+        line += length;
+    }
+}
+
 json_t *json_at(json_t *json, const char *path)
 {
     for (const char *key = path; *key; key += *key == '.') {

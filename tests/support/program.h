@@ -27,6 +27,10 @@ json_t *json_of(Ran ran);
 /* Fails the test unless it exited with `status` and standard error contains `part`. */
 void assert_refused(Ran ran, int status, const char *part);
 
+/* assert_contains for text that may have been wrapped: any run of spaces and newlines matches a space. */
+void assert_says(const char *text, const char *words);
+void assert_fits_width(const char *text, size_t columns);
+
 /* The member at a path such as "variants.0.time_us". The test fails if it is absent or of another type. */
 json_t *json_at(json_t *json, const char *path);
 double number_at(json_t *json, const char *path);

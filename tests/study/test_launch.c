@@ -1,0 +1,115 @@
+#include "study/launch_comment.h"
+#include "support/test.h"
+
+static Arena arena;
+
+static LaunchComments read_comments(const char *text)
+{
+    LaunchComments comments;
+    Diag diag = {0};
+    assert_ok(launch_comments_read(text, "src/k.cu", &arena, &comments, &diag), &diag);
+    return comments;
+}
+
+static void assert_comment_refused(const char *text, const char *cause)
+{
+    LaunchComments comments;
+    Diag diag = {0};
+    assert_fails_with(launch_comments_read(text, "k.cu", &arena, &comments, &diag), &diag, cause);
+}
+
+static void comment_is_read_however_it_is_spaced(void **state)
+{
+    (void)state;
+    LaunchComments comments = read_comments("// Launch: one block for each row\n"
+                                            "\t//LAUNCH :\t--GRID=8,2  --block 16x4 \n"
+                                            "// launch: --smem 0x100 --arg 'buf:f32:4:file=my data.bin'");
+    assert_int_equal(comments.count, 1);
+    const LaunchFlags *launch = comments.items;
+    assert_memory_equal(&launch->grid, (&(Dim3){8, 2, 1}), sizeof(Dim3));
+    assert_memory_equal(&launch->block, (&(Dim3){16, 4, 1}), sizeof(Dim3));
+    assert_int_equal(launch->shared_bytes, 256);
+    assert_string_equal(launch->arguments.items[0], "buf:f32:4:file=my data.bin");
+    assert_string_equal(launch->folder, "src");
+}
+
+static void each_kernel_gets_its_closest_comment(void **state)
+{
+    (void)state;
+    LaunchComments comments = read_comments("// launch: --grid 1\n"
+                                            "// launch: --kernel scan --grid 2\n"
+                                            "// launch: --kernel \"scan<int, 4>\" --grid 3\n");
+    assert_int_equal(launch_comment_for(&comments, "_Z1a", "fill(int*)")->grid.x, 1);
+    assert_int_equal(launch_comment_for(&comments, "_Z1b", "void scan<int, 8>(int*)")->grid.x, 2);
+    assert_int_equal(launch_comment_for(&comments, "_Z1c", "void scan<int, 4>(int*)")->grid.x, 3);
+    comments = read_comments("// launch: --kernel scan --grid 2\n");
+    assert_null(launch_comment_for(&comments, "fill", "fill"));
+}
+
+static void bad_comments_name_their_place_and_cause(void **state)
+{
+    (void)state;
+    assert_comment_refused("\n// launch: --gird 4",
+                           "k.cu:2:12: no launch flag '--gird'; did you mean --grid?");
+    assert_comment_refused("// launch: --grid 4 --grid 5", "--grid twice");
+    assert_comment_refused("// launch: --grid", "--grid needs a value");
+    assert_comment_refused("// launch: --grid 1,024", "commas separate dimensions");
+    assert_comment_refused("// launch: --block 0", "must be from 1");
+    assert_comment_refused("// launch: --grid 4 --nvcc-flag -O0", "a launch comment takes");
+    assert_comment_refused("// launch: --grid 4\n\n// launch: --grid 8", "two launch comments");
+}
+
+static void flags_win_part_by_part(void **state)
+{
+    (void)state;
+    LaunchComments comments =
+        read_comments("// launch: --grid 4 --block 64 --smem 16 --arg i32:1 --arg i32:2 "
+                      "--arg ns::gain=f32:1 --arg bias=f32:2");
+    static const char *const variable[] = {"ns::gain=f32:3"}, *const parameter[] = {"buf:i32:8:rand=0..4"};
+    LaunchFlags flags = {.block = {128, 1, 1}, .has_shared = true, .arguments = {variable, 1}};
+    Launch launch;
+    Arguments arguments = {0};
+    Diag diag = {0};
+    assert_ok(launch_resolve(&flags, comments.items, &launch, &arguments, &diag), &diag);
+    assert_int_equal(launch.grid.x, 4);
+    assert_int_equal(launch.block.x, 128);
+    assert_int_equal(launch.dynamic_shared_bytes, 0);
+    assert_int_equal(arguments.parameters.count, 2);
+    assert_int_equal(arguments.variables.count, 2);
+    assert_string_equal(arguments.variables.items[1].text, variable[0]);
+    arguments_free(&arguments);
+
+    flags.arguments.items = parameter;
+    assert_ok(launch_resolve(&flags, comments.items, &launch, &arguments, &diag), &diag);
+    assert_int_equal(arguments.parameters.count, 1);
+    assert_int_equal(arguments.variables.count, 2);
+    arguments_free(&arguments);
+}
+
+static void resizing_keeps_the_threads(void **state)
+{
+    (void)state;
+    Diag diag = {0};
+    Launch line = {.grid = {10, 1, 1}, .block = {256, 1, 1}},
+           plane = {.grid = {8, 8, 1}, .block = {16, 16, 1}};
+    assert_ok(launch_resize_block(&line, (Dim3){96, 1, 1}, &diag), &diag);
+    assert_int_equal(line.grid.x, 27);
+    assert_ok(launch_resize_block(&plane, (Dim3){128, 1, 1}, &diag), &diag);
+    assert_string_equal(dim3_text(plane.block, &arena), "16,8");
+    assert_string_equal(dim3_text(plane.grid, &arena), "8,16");
+    assert_ok(launch_resize_block(&plane, (Dim3){32, 2, 1}, &diag), &diag);
+    assert_string_equal(dim3_text(plane.grid, &arena), "4,64");
+    assert_fails_with(launch_resize_block(&plane, (Dim3){100, 1, 1}, &diag), &diag, "give the shape");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(comment_is_read_however_it_is_spaced),
+        cmocka_unit_test(each_kernel_gets_its_closest_comment),
+        cmocka_unit_test(bad_comments_name_their_place_and_cause),
+        cmocka_unit_test(flags_win_part_by_part),
+        cmocka_unit_test(resizing_keeps_the_threads),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
