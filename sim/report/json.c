@@ -137,7 +137,7 @@ static void add_breakdown(json_t *json, const Row *row, Arena *arena)
 {
     const Prediction *prediction = &row->prediction;
     set_text(json, "bottleneck", bottleneck_words(prediction));
-    set_text(json, "bottleneck_sentence", bottleneck_sentence(prediction, arena));
+    set_text(json, "bottleneck_sentence", bottleneck_sentence(row, arena));
     set_text(json, "busiest_unit", unit_key(prediction->busiest));
     set_text(json, "main_stall", stall_key(prediction->main_stall));
     set_flag(json, "latency_bound", prediction->latency_bound);
@@ -169,6 +169,7 @@ json_t *row_json(const Row *row)
         if (row->same_as) set_text(json, "same_as", row_name(row->same_as, &arena));
         add_resources(json, &build->resources);
         add_occupancy(json, &row->step);
+        set_count(json, "resident_warps", row->resident_warps);
     }
     if (row->status == ROW_OK) {
         add_times(json, row);

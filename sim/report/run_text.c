@@ -50,22 +50,21 @@ static void print_cycles(const Prediction *prediction, Terminal *out)
     print_shares(units, COUNT_OF(units), out);
 }
 
-static void print_cost(const char *subject, const TrafficCost *cost, Terminal *out)
+static const char *sites_clause(uint32_t sites, double executed, const char *heat, Arena *arena)
+{
+    if (!sites) return arena_format(arena, "none is on a %s path", heat);
+    return arena_format(arena, "%s on %s paths ran %s", counted(arena, sites, "instruction"), heat,
+                        counted(arena, executed, "time"));
+}
+
+static void print_cost(const char *what, const TrafficCost *cost, Terminal *out)
 {
     Arena *arena = &out->scratch;
-    const char *share = cost->runtime_share < 0.001 ? "under 0.1%" : percent_text(arena, cost->runtime_share);
-    const char *hot = text_format(out, "Hot paths have %s of theirs, run %s",
-                                  counted(arena, cost->hot_sites, "instruction"),
-                                  counted(arena, cost->hot_executed, "time"));
-    const char *cold = text_format(out, "%s, run %s", count_text(arena, cost->cold_sites),
-                                   counted(arena, cost->cold_executed, "time"));
-    if (!cost->hot_sites)
-        terminal_paragraph(out, "",
-                           "%s cost %s of the runtime. All their instructions are on cold paths: %s.",
-                           subject, share, cold);
-    else
-        terminal_paragraph(out, "", "%s cost %s of the runtime. %s; cold paths have %s.", subject, share, hot,
-                           cost->cold_sites ? cold : "none");
+    const char *hot = sites_clause(cost->hot_sites, cost->hot_executed, "hot", arena);
+    const char *cold = sites_clause(cost->cold_sites, cost->cold_executed, "cold", arena);
+    terminal_paragraph(out, "", "%s cost %s of the runtime: %s, and %s.", what,
+                       cost->runtime_share < 0.001 ? "under 0.1%" : percent_text(arena, cost->runtime_share),
+                       cost->hot_sites ? hot : cold, cost->hot_sites ? cold : hot);
 }
 
 static void print_local_memory(const Row *row, const Explanation *explanation, Terminal *out)
@@ -205,8 +204,7 @@ static void print_summary(const Sweep *sweep, const Row *baseline, Terminal *out
                          baseline ? text_format(out, ", %.2fx the default's speed", row->speedup) : ""));
     if (row->status == ROW_CANNOT_BUILD || row->status == ROW_CANNOT_LAUNCH)
         terminal_paragraph(out, "", "%s", row->reason);
-    if (row->status == ROW_OK)
-        terminal_paragraph(out, "", "%s", bottleneck_sentence(&row->prediction, arena));
+    if (row->status == ROW_OK) terminal_paragraph(out, "", "%s", bottleneck_sentence(row, arena));
     if (baseline && row->speedup != 1)
         terminal_paragraph(out, "", "%s", reason_for_change(baseline, row, arena));
     if (row->status != ROW_CANNOT_BUILD)
@@ -226,6 +224,9 @@ void run_text(const Sweep *sweep, const Explanation *explanation, Terminal *out)
     if (row->status == ROW_CANNOT_BUILD) return;
     terminal_heading(out, "Occupancy");
     occupancy_text(&sweep->machine, &row->step, out);
+    if (row->resident_warps < row->step.occupancy.warps_per_sm)
+        terminal_paragraph(out, "", "This grid is too small to use them all: an SM gets at most %s.",
+                           counted(&out->scratch, row->resident_warps, "warp"));
     if (row->status == ROW_OK) {
         print_cycles(&row->prediction, out);
         if (explanation) print_local_memory(row, explanation, out);

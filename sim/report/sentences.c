@@ -44,8 +44,9 @@ static double stall_share(const Prediction *prediction, StallReason reason)
     return prediction->warp_cycles > 0 ? prediction->stall_cycles[reason] / prediction->warp_cycles : 0;
 }
 
-const char *bottleneck_sentence(const Prediction *prediction, Arena *arena)
+const char *bottleneck_sentence(const Row *row, Arena *arena)
 {
+    const Prediction *prediction = &row->prediction;
     const char *unit = unit_name(prediction->busiest),
                *busy = percent_text(arena, prediction->busy[prediction->busiest]);
     if (!prediction->latency_bound)
@@ -54,7 +55,7 @@ const char *bottleneck_sentence(const Prediction *prediction, Arena *arena)
         arena,
         "Bound by latency: with %s on an SM, the main stall (%s) takes %s of their cycles, and "
         "the busiest unit (%s) is in use only %s of the time.",
-        counted(arena, prediction->occupancy.warps_per_sm, "warp"), stall_meaning(prediction->main_stall),
+        counted(arena, row->resident_warps, "warp"), stall_meaning(prediction->main_stall),
         percent_text(arena, stall_share(prediction, prediction->main_stall)), unit, busy);
 }
 
@@ -66,7 +67,7 @@ typedef struct {
 
 static Change occupancy_change(const Row *from, const Row *to, Arena *arena)
 {
-    uint32_t before = from->step.occupancy.warps_per_sm, after = to->step.occupancy.warps_per_sm;
+    uint32_t before = from->resident_warps, after = to->resident_warps;
     if (before == after) return (Change){0};
     return (Change){
         arena_format(arena, "runs %s on an SM instead of %u", counted(arena, after, "warp"), before),
@@ -151,6 +152,16 @@ static const char *largest_stall_change(const Row *from, const Row *to, bool fas
                         time_text(arena, stall_time(to, largest)));
 }
 
+/* When the counts explain nothing. */
+static const char *remaining_cause(const Row *from, const Row *to, Arena *arena)
+{
+    uint32_t before = from->step.demand.registers, after = to->step.demand.registers;
+    if (digest_equal(from->candidate.build.code, to->candidate.build.code))
+        return "runs the same code on another GPU or launch";
+    if (before == after) return "has another order of instructions and choice of registers";
+    return arena_format(arena, "orders its instructions for %u registers instead of %u", after, before);
+}
+
 const char *reason_for_change(const Row *from, const Row *to, Arena *arena)
 {
     bool faster = to->prediction.time_us < from->prediction.time_us;
@@ -158,10 +169,7 @@ const char *reason_for_change(const Row *from, const Row *to, Arena *arena)
                         work_change(from, to, arena), cache_change(from, to, arena)};
     const char *causes = join_changes(changes, COUNT_OF(changes), faster, arena);
     const char *despite = join_changes(changes, COUNT_OF(changes), !faster, arena);
-    if (!causes)
-        causes = digest_equal(from->candidate.build.code, to->candidate.build.code)
-                     ? "runs the same code under other conditions"
-                     : "orders its instructions and registers differently";
+    if (!causes) causes = remaining_cause(from, to, arena);
     return arena_format(arena, "It %s%s%s.%s", causes, despite ? ", though it " : "", despite ? despite : "",
                         largest_stall_change(from, to, faster, arena));
 }

@@ -7,7 +7,7 @@ const char *row_name(const Row *row, Arena *arena);
 
 /* For a ROW_OK: two or three words, and a whole sentence. */
 const char *bottleneck_words(const Prediction *prediction);
-const char *bottleneck_sentence(const Prediction *prediction, Arena *arena);
+const char *bottleneck_sentence(const Row *row, Arena *arena);
 
 /* Why one timed row takes less time than another, or more, in a sentence or two about "it". */
 const char *reason_for_change(const Row *from, const Row *to, Arena *arena);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* What the table takes besides its names, bars and bottlenecks. */
-enum { FIXED_TABLE_WIDTH = 43, LEAST_BAR = 5, MOST_BAR = 24 };
+enum { FIXED_TABLE_WIDTH = 44, LEAST_BAR = 5, MOST_BAR = 24 };
 enum { MOST_NAMES_IN_NOTE = 3 };
 
 const char *model_words(const Machine *machine, Arena *arena)
@@ -16,12 +16,12 @@ const char *model_words(const Machine *machine, Arena *arena)
 
 const char *blocks_cell(const Occupancy *occupancy, Arena *arena)
 {
-    Limit limit = occupancy->limiter;
-    const char *name = limit == LIMIT_REGISTERS  ? "regs"
-                       : limit == LIMIT_SHARED   ? "smem"
-                       : limit == LIMIT_BARRIERS ? "bars"
-                                                 : limit_name(limit);
-    return arena_format(arena, "%2u %s", occupancy->blocks_per_sm, name);
+    static const char *const words[LIMIT_COUNT] = {[LIMIT_WARPS] = "warps",
+                                                   [LIMIT_BLOCKS] = "max",
+                                                   [LIMIT_REGISTERS] = "regs",
+                                                   [LIMIT_SHARED] = "smem",
+                                                   [LIMIT_BARRIERS] = "bars"};
+    return arena_format(arena, "%2u (%s)", occupancy->blocks_per_sm, words[occupancy->limiter]);
 }
 
 const char *time_with_band(const Row *row, Arena *arena)
@@ -174,12 +174,13 @@ void sweep_text(const Sweep *sweep, Terminal *out)
     sweep_notes_text(sweep, out);
     if (!sweep->best) return;
 
-    const Row *chosen =
-        sweep->worth_changing || sweep->baseline->status != ROW_OK ? sweep->best : sweep->baseline;
+    const Row *chosen = sweep_choice(sweep);
     const char *reason = sweep_reason(sweep, arena);
     terminal_newline(out);
-    terminal_paragraph(out, "", "%s %s takes %s.", sweep_verdict(sweep, arena),
-                       chosen == sweep->baseline ? "The default" : "It", time_with_band(chosen, arena));
+    terminal_paragraph(out, "", "%s", sweep_verdict(sweep, arena));
+    terminal_paragraph(out, "", "%s takes %s.",
+                       chosen == sweep->baseline ? "The default" : row_name(chosen, arena),
+                       time_with_band(chosen, arena));
     if (reason) terminal_paragraph(out, "", "%s", reason);
     for (size_t i = 0; i < sweep->recommendation.count; i++)
         print_paste(sweep, &sweep->recommendation.ways[i], i == 0, out);

@@ -1,5 +1,6 @@
 #include "report/terminal.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -79,6 +80,14 @@ size_t text_width(const char *text)
     return width_of(text, strlen(text));
 }
 
+/* A number stays on one line with its unit. */
+static size_t unbroken_length(const char *text)
+{
+    size_t size = strcspn(text, " \n");
+    bool is_number = size && strspn(text, "0123456789.,") == size && isdigit((unsigned char)text[size - 1]);
+    return is_number && text[size] == ' ' ? size + 1 + strcspn(text + size + 1, " \n") : size;
+}
+
 void terminal_paragraph(Terminal *out, const char *lead, const char *format, ...)
 {
     Buffer words = {0};
@@ -90,7 +99,7 @@ void terminal_paragraph(Terminal *out, const char *lead, const char *format, ...
     terminal_put(out, STYLE_PLAIN, lead);
     size_t indent = text_width(lead), column = indent;
     for (const char *word = words.data; *word;) {
-        size_t size = strcspn(word, " \n"), width = width_of(word, size);
+        size_t size = unbroken_length(word), width = width_of(word, size);
         if (column > indent && column + 1 + width > out->width) {
             buffer_printf(&out->text, "\n%*s", (int)indent, "");
             column = indent;

@@ -23,7 +23,7 @@ void sweep_title_text(const Sweep *sweep, Terminal *out);
 void sweep_notes_text(const Sweep *sweep, Terminal *out);
 /* The model's name, and a word of caution if it has not been validated. */
 const char *model_words(const Machine *machine, Arena *arena);
-/* "2 regs": the blocks on an SM and what limits them. */
+/* "2 (regs)": the blocks on an SM and what limits them. */
 const char *blocks_cell(const Occupancy *occupancy, Arena *arena);
 /* "337 us (likely 305 us to 372 us)" */
 const char *time_with_band(const Row *row, Arena *arena);

@@ -41,6 +41,11 @@ static bool list_trace(Inventory *inventory, const char *path, Diag *diag)
     return true;
 }
 
+static int by_name(const void *left, const void *right)
+{
+    return strverscmp(((const InventoryItem *)left)->name, ((const InventoryItem *)right)->name);
+}
+
 static bool list_module(Inventory *inventory, const Request *request, const Machine *machine, Diag *diag)
 {
     inventory->cache = request->no_cache ? NULL : cache_open_default();
@@ -53,6 +58,7 @@ static bool list_module(Inventory *inventory, const Request *request, const Mach
     for (const Kernel *kernel = kernels; kernel < kernels + count; kernel++)
         VEC_PUSH(&inventory->items, (InventoryItem){kernel->symbol, kernel->name, kernel->arch, *resources++,
                                                     true, kernel, NULL});
+    qsort(inventory->items.items, count, sizeof *inventory->items.items, by_name);
     return true;
 }
 

@@ -31,8 +31,11 @@ void row_assess(Row *row, const Subject *subject, const Machine *machine)
         return;
     }
     row->step = occupancy_step(machine, subject_demand(subject, &build->resources));
-    row->reason = row->step.occupancy.blocks_per_sm ? bounds_refusal(row, subject)
-                                                    : launch_refusal(machine, &row->step, &row->arena);
+    const Occupancy *occupancy = &row->step.occupancy;
+    uint64_t share_of_grid = DIVIDE_UP(dim3_count(subject->launch.grid), (uint64_t)machine->chip_sms);
+    row->resident_warps = (uint32_t)MIN(share_of_grid, occupancy->blocks_per_sm) * occupancy->warps_per_block;
+    row->reason = occupancy->blocks_per_sm ? bounds_refusal(row, subject)
+                                           : launch_refusal(machine, &row->step, &row->arena);
     row->status = row->reason ? ROW_CANNOT_LAUNCH : ROW_OK;
 }
 

@@ -14,6 +14,8 @@ typedef struct Row {
     const char *reason; /* unless ROW_OK */
     OccupancyStep step; /* unless ROW_CANNOT_BUILD */
 
+    uint32_t resident_warps; /* on the busiest SM: under the occupancy when the grid is small */
+
     /* The rest only for ROW_OK. */
     const struct Row
         *same_as; /* an earlier row of identical code, which holds the program and Prediction.insts */
