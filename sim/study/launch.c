@@ -58,15 +58,11 @@ bool launch_flags_set(LaunchFlags *flags, const char *name, const char *value, c
     return flags->has_shared;
 }
 
-/* The length of NAME in "NAME=value", where `::` may be part of it; 0 for a parameter. */
+/* The length of NAME in "NAME=value"; 0 for a parameter. */
 static size_t variable_length(const char *argument)
 {
-    size_t length = 0;
-    while (argument[length] && argument[length] != '=') {
-        if (argument[length] == ':' && argument[++length] != ':') return 0;
-        length++;
-    }
-    return argument[length] ? length : 0;
+    size_t length = strcspn(argument, "=:");
+    return argument[length] == '=' ? length : 0;
 }
 
 static bool is_overridden(const char *argument, const WordList *flags)

@@ -64,8 +64,8 @@ static void flags_win_part_by_part(void **state)
     (void)state;
     LaunchComments comments =
         read_comments("// launch: --grid 4 --block 64 --smem 16 --arg i32:1 --arg i32:2 "
-                      "--arg ns::gain=f32:1 --arg bias=f32:2");
-    static const char *const variable[] = {"ns::gain=f32:3"}, *const parameter[] = {"buf:i32:8:rand=0..4"};
+                      "--arg gain=f32:1 --arg bias=f32:2");
+    static const char *const variable[] = {"gain=f32:3"}, *const parameter[] = {"buf:i32:8:rand=0..4"};
     LaunchFlags flags = {.block = {128, 1, 1}, .has_shared = true, .arguments = {variable, 1}};
     Launch launch;
     Arguments arguments = {0};
