@@ -55,10 +55,10 @@ void study_text(const Study *study, Terminal *out)
         table_column(&table, study->axes[axis].key, COLUMN_ELASTIC);
     table_column(&table, "variant", COLUMN_LEFT);
     table_column(&table, "regs", COLUMN_RIGHT);
-    table_column(&table, "blocks/SM", COLUMN_LEFT);
+    table_column(&table, "blocks/SM", COLUMN_OPTIONAL);
     table_column(&table, "time", COLUMN_RIGHT);
     table_column(&table, "speed", COLUMN_RIGHT);
-    table_column(&table, "bottleneck", COLUMN_ELASTIC);
+    table_column(&table, "bottleneck", COLUMN_OPTIONAL);
     for (size_t i = 0; i < study->count; i++) add_setting(study, i, i == fastest, &table, out);
     table_print(&table, out);
     if (fastest == study->count) return;

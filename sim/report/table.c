@@ -6,7 +6,7 @@ enum { GAP = 2, LEAST_ELASTIC_WIDTH = 12 };
 
 void table_column(Table *table, const char *title, ColumnKind kind)
 {
-    VEC_PUSH(&table->columns, (TableColumn){title, kind, text_width(title)});
+    VEC_PUSH(&table->columns, (TableColumn){title, kind, text_width(title), false});
 }
 
 void table_row(Table *table, Style style)
@@ -28,17 +28,28 @@ void table_remark(Table *table, const char *text)
     table->rows.items[table->rows.count - 1].remark = text;
 }
 
+/* NULL when none can be cut further. */
+static TableColumn *widest_elastic(const Table *table)
+{
+    TableColumn *widest = NULL;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        TableColumn *column = &table->columns.items[i];
+        if (column->kind == COLUMN_ELASTIC && column->width > (widest ? widest->width : LEAST_ELASTIC_WIDTH))
+            widest = column;
+    }
+    return widest;
+}
+
 static void fit_to_width(Table *table, size_t width)
 {
     size_t total = table->indent + GAP * (table->columns.count - 1);
     for (size_t i = 0; i < table->columns.count; i++) total += table->columns.items[i].width;
-    for (size_t i = 0; i < table->columns.count && total > width; i++) {
+    for (size_t i = table->columns.count; i-- > 0 && total > width;) {
         TableColumn *column = &table->columns.items[i];
-        if (column->kind != COLUMN_ELASTIC || column->width <= LEAST_ELASTIC_WIDTH) continue;
-        size_t cut = MIN(total - width, column->width - LEAST_ELASTIC_WIDTH);
-        column->width -= cut;
-        total -= cut;
+        column->hidden = column->kind == COLUMN_OPTIONAL;
+        if (column->hidden) total -= column->width + GAP;
     }
+    for (TableColumn *widest; total > width && (widest = widest_elastic(table)); total--) widest->width--;
 }
 
 static void print_line(const Table *table, const char *const *cells, const TableRow *row, Terminal *out)
@@ -47,6 +58,7 @@ static void print_line(const Table *table, const char *const *cells, const Table
     buffer_printf(&line, "%*s", (int)table->indent, "");
     for (size_t i = 0; i < row->count; i++) {
         const TableColumn *column = &table->columns.items[i];
+        if (column->hidden) continue;
         const char *text = text_shortened(out, cells[i], column->width);
         int padding = (int)(column->width - text_width(text));
         int before = column->kind == COLUMN_RIGHT ? padding : 0;

@@ -6,13 +6,15 @@
 typedef enum {
     COLUMN_LEFT,
     COLUMN_RIGHT,
-    COLUMN_ELASTIC, /* on the left, and cut short when the table would be too wide */
+    COLUMN_ELASTIC,  /* on the left, and cut short when the table would be too wide */
+    COLUMN_OPTIONAL, /* on the left, and left out before anything is cut short */
 } ColumnKind;
 
 typedef struct {
     const char *title;
     ColumnKind kind;
     size_t width;
+    bool hidden;
 } TableColumn;
 
 typedef struct {
