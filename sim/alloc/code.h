@@ -97,6 +97,12 @@ static inline bool is_slot(const Code *code, uint32_t value)
     return code->values.items[value].space != SPACE_NONE;
 }
 
+/* After spilling, equal for all the stays of one value in a register or in its slot. */
+static inline uint64_t value_identity(const Code *code, uint32_t value)
+{
+    return (uint64_t)code->values.items[value].unit * WIDEST_TRANSFER + code->values.items[value].lane;
+}
+
 /* The last node if it has to stay last, else NULL. */
 Node *block_terminator(const Code *code, uint32_t block);
 /* The most registers in use in the block. */

@@ -16,11 +16,20 @@ void dependences_init(Dependences *graph, Code *code)
     *graph =
         (Dependences){.code = code, .resources = xcalloc(FIRST_VALUE + code->values.count, sizeof(Resource))};
     VEC_RESERVE(&graph->edges, 1);
+    graph->resource_of = xcalloc(code->values.count, sizeof(uint32_t));
+    Map cells = {0}; /* the slots of one word of a unit are one place in memory */
+    for (uint32_t v = 0; v < code->values.count; v++) {
+        uint64_t own = 0, *first = is_slot(code, v) ? map_slot(&cells, value_identity(code, v)) : &own;
+        if (!*first) *first = FIRST_VALUE + v;
+        graph->resource_of[v] = (uint32_t)*first;
+    }
+    map_free(&cells);
 }
 
 void dependences_free(Dependences *graph)
 {
     free(graph->resources);
+ free(graph->resource_of);
     VEC_FREE(&graph->edges);
     VEC_FREE(&graph->first_edge);
     VEC_FREE(&graph->readers);
@@ -68,8 +77,8 @@ static void touch_all(Dependences *graph, uint32_t position)
         for (unsigned i = 0; !is_value && i < use->count; i++)
             touch(graph, position, register_key(use->file, use->first + i), use->written);
     }
-    FOR_READS (word, code, node) touch(graph, position, FIRST_VALUE + word->value, false);
-    FOR_WRITES (word, code, node) touch(graph, position, FIRST_VALUE + word->value, true);
+    FOR_READS (word, code, node) touch(graph, position, graph->resource_of[word->value], false);
+    FOR_WRITES (word, code, node) touch(graph, position, graph->resource_of[word->value], true);
     touch_memory(graph, position, node->inst);
 }
 

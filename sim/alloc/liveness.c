@@ -45,8 +45,7 @@ static void need_at_exit(Walk *walk, uint32_t block, Need need)
 
 static uint64_t carried_key(const Code *code, uint32_t call, uint32_t value)
 {
-    const Value *about = &code->values.items[value];
-    return ((uint64_t)about->unit * WIDEST_TRANSFER + about->lane) * code->flow.block_count + call;
+    return value_identity(code, value) * code->flow.block_count + call;
 }
 
 void fix_what_calls_carry(Code *code)

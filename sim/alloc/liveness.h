@@ -12,8 +12,7 @@ void compute_liveness(Code *code);
 void propagate_liveness(Code *code, Pairs *exposed, Pairs *overwritten);
 
 /* From now on, a call keeps alive only what it does now, in registers or in slots. That lets a callee spill
- * what one caller has left in a register, without making it live in the others. Values are told apart by
- * their unit and lane. */
+ * what one caller has left in a register, without making it live in the others. */
 void fix_what_calls_carry(Code *code);
 
 /* Sets Node.pressure and WORD_LAST in one block, as after reordering it, and returns its peak. `live` has an
