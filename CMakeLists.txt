@@ -48,6 +48,14 @@ endif()
 add_subdirectory(validate/probe)
 add_custom_target(programs DEPENDS regsim $<TARGET_NAME_IF_EXISTS:regsim-probe>) # everything but the tests
 
+# benchmarks/NAME.c becomes the program benchmark.NAME, which is built only when asked for.
+file(GLOB benchmark_sources CONFIGURE_DEPENDS benchmarks/*.c)
+foreach(source IN LISTS benchmark_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(benchmark.${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(benchmark.${name} PRIVATE regsim_core)
+endforeach()
+
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests)
