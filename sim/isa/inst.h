@@ -45,7 +45,7 @@ typedef struct {
         double real;
     };
     /* On a register or constant, its selector without the dot (H0_H0, B1, ROW); on an address, that of its
-     * register (64, U32); otherwise NULL. */
+     * register (64, U32); on the target of a call, the function, when it is known; otherwise NULL. */
     const char *name;
 } Operand;
 enum { NO_UREG = 255 };

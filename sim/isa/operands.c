@@ -139,7 +139,7 @@ static Widths register_widths(const Inst *inst)
     case CLASS_CONSTANT:
     case CLASS_MEMORY:
         width = DIVIDE_UP(inst_access_bytes(inst), 4);
-        return widths_of(inst_has(inst, "CAST") ? 1 : width, width); /* CAST gives only whether it stored */
+        return widths_of(width, width);
     default: width = 1 + inst_has(inst, "64"); return widths_of(width, width);
     }
 }

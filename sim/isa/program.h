@@ -61,6 +61,7 @@ typedef struct {
      * code is timed. A wide value takes consecutive numbers either way. */
     bool has_physical_registers;
     bool has_control_fields;
+    bool spills_are_guessed;     /* so an element of an array may have the role of one */
     const char **register_names; /* by general register number; NULL, or NULL entries, when unnamed */
     uint32_t register_name_count;
 

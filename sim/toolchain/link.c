@@ -78,7 +78,9 @@ static void resolve_symbol(Linker *linker, const Inst *inst, Operand *operand)
     if (!symbol_value(linker, operand->name, &value, &is_code)) return;
     bool jumps = op_info(inst->op)->flags & (OPF_HAS_TARGET | OPF_ENDS_BLOCK);
     value = operand->flags & OPERAND_HIGH_HALF ? 0 : value + (uint64_t)operand->value;
+    const char *name = operand->name;
     *operand = operand_make(is_code && jumps ? OPERAND_TARGET : OPERAND_INT);
+    if (is_code && inst_is_call(inst)) operand->name = arena_strdup(&linker->program->arena, name);
     operand->value = (int64_t)value;
 }
 

@@ -63,6 +63,7 @@ static bool guess_spills(Program *program)
         if (slot >= 0 && *map_slot(&words, slot / 4) == (STORED | LOADED))
             inst->role = inst->op == OP_STL ? ROLE_SPILL : ROLE_REFILL;
     }
+    program->spills_are_guessed = true;
     bool uses_frame = words.count > 0;
     map_free(&words);
     return uses_frame;
