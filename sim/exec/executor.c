@@ -1,0 +1,182 @@
+#include "exec/executor.h"
+
+#include <inttypes.h>
+
+#include "exec/block_run.h"
+#include "exec/origins.h"
+
+enum { COUNTING_TRIPS = 6 }; /* enough to see that a loop is counted; the weights do the rest */
+#define MAX_WHOLE_LAUNCH_BYTES (4ULL << 30)
+
+struct Executor {
+    PathSource paths;
+    Code code;
+    CodeFlow flow;
+    Plan count, stream;
+};
+
+typedef struct {
+    BlockStream stream;
+    BlockRun run;
+} ExecutorStream;
+
+static Step stream_next(BlockStream *stream, unsigned warp, Visit *visit, Diag *diag)
+{
+    BlockRun *run = &((ExecutorStream *)stream)->run;
+    run->diag = diag;
+    while (!run->failed && !visits_take(&run->warps[warp].visits, run->code->program, visit)) {
+        if (run->warps[warp].state == WARP_DONE) return STEP_END;
+        block_run_advance(run, warp);
+    }
+    return run->failed ? STEP_ERROR : STEP_VISIT;
+}
+
+static void stream_close(BlockStream *stream)
+{
+    block_run_free(&((ExecutorStream *)stream)->run);
+    free(stream);
+}
+
+static bool check_block(const Executor *executor, uint64_t block, Diag *diag)
+{
+    return block < dim3_count(executor->code.launch.grid) ||
+           diag_fail(diag, "the grid has no block %" PRIu64, block);
+}
+
+static BlockStream *open_block(const PathSource *source, uint64_t block, uint32_t max_trips, Diag *diag)
+{
+    const Executor *executor = (const Executor *)source;
+    if (!check_block(executor, block, diag)) return NULL;
+    ExecutorStream *stream = xcalloc(1, sizeof *stream);
+    stream->stream = (BlockStream){stream_next, stream_close};
+    block_run_start(&stream->run, &executor->stream, block);
+    stream->run.max_trips = max_trips;
+    return &stream->stream;
+}
+
+static bool count_block(const PathSource *source, uint64_t block, double *visits, Diag *diag)
+{
+    const Executor *executor = (const Executor *)source;
+    if (!check_block(executor, block, diag)) return false;
+    BlockRun run;
+    block_run_start(&run, &executor->count, block);
+    run.max_trips = COUNTING_TRIPS;
+    run.counts = visits;
+    run.diag = diag;
+    bool ok = block_run_finish(&run);
+    block_run_free(&run);
+    return ok;
+}
+
+static void free_source(PathSource *source)
+{
+    executor_free((Executor *)source);
+}
+
+static bool reads_what_it_may_write(const Code *code)
+{
+    uint64_t loads = 0, stores = 0;
+    for (size_t i = 0; i < code->ops.count; i++) {
+        loads |= code->ops.items[i].loads;
+        stores |= code->ops.items[i].stores;
+    }
+    return loads & stores & MEMORY_GLOBAL;
+}
+
+Executor *executor_new(const Program *program, const Launch *launch, const Arguments *arguments, Diag *diag)
+{
+    Executor *executor = xcalloc(1, sizeof *executor);
+    executor->paths = (PathSource){.open = open_block, .count = count_block, .free = free_source};
+    if (code_decode(&executor->code, program, launch, arguments, diag)) {
+        if (reads_what_it_may_write(&executor->code)) narrow_to_origins(&executor->code);
+        code_flow_find(&executor->flow, &executor->code);
+        if (plan_prepare(&executor->count, &executor->flow, PURPOSE_COUNT, NULL, diag) &&
+            plan_prepare(&executor->stream, &executor->flow, PURPOSE_STREAM, &executor->count, diag))
+            return executor;
+    }
+    executor_free(executor);
+    return NULL;
+}
+
+Trace executor_trace(const Executor *executor)
+{
+    const Code *code = &executor->code;
+    return (Trace){.program = code->program,
+                   .launch = code->launch,
+                   .paths = &executor->paths,
+                   .regions = code->image.regions.items,
+                   .region_count = code->image.regions.count};
+}
+
+void executor_free(Executor *executor)
+{
+    if (!executor) return;
+    plan_release(&executor->stream);
+    plan_release(&executor->count);
+    code_flow_free(&executor->flow);
+    code_release(&executor->code);
+    free(executor);
+}
+
+static bool fill_regions(const MemoryImage *image, uint8_t **regions, Diag *diag)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < image->regions.count; i++)
+        total += MIN(image->regions.items[i].size, UINT64_MAX >> 24);
+    if (total > MAX_WHOLE_LAUNCH_BYTES)
+        return diag_fail(
+            diag,
+            "every value can be computed for buffers of up to %llu bytes in all, and these have %" PRIu64,
+            MAX_WHOLE_LAUNCH_BYTES, total);
+    for (size_t i = 0; i < image->regions.count; i++) {
+        const Fill *fill = &image->fills.items[i];
+        regions[i] = xcalloc(image->regions.items[i].size + 1, 1);
+        fill_elements(fill, 0, image->regions.items[i].size / element_bytes(fill->type), regions[i]);
+    }
+    return true;
+}
+
+static bool run_blocks(const Plan *plan, uint8_t **regions, Diag *diag)
+{
+    bool ok = true;
+    for (uint64_t block = 0; ok && block < dim3_count(plan->code->launch.grid); block++) {
+        BlockRun run;
+        block_run_start(&run, plan, block);
+        run.regions = regions;
+        run.diag = diag;
+        ok = block_run_finish(&run);
+        block_run_free(&run);
+    }
+    return ok;
+}
+
+static bool execute_code(const Code *code, size_t buffer_count, FinalBuffer *buffers, Diag *diag)
+{
+    const MemoryImage *image = &code->image;
+    CodeFlow flow;
+    Plan plan;
+    code_flow_find(&flow, code);
+    uint8_t **regions = xcalloc(image->regions.count + 1, sizeof *regions);
+    bool ok = plan_prepare(&plan, &flow, PURPOSE_VALUES, NULL, diag) && fill_regions(image, regions, diag) &&
+              run_blocks(&plan, regions, diag);
+    for (size_t i = 0; i < image->regions.count; i++) {
+        if (ok && i < buffer_count)
+            buffers[i] = (FinalBuffer){regions[i], image->regions.items[i].size};
+        else
+            free(regions[i]);
+    }
+    free(regions);
+    plan_release(&plan);
+    code_flow_free(&flow);
+    return ok;
+}
+
+bool execute_launch(const Program *program, const Launch *launch, const Arguments *arguments,
+                    FinalBuffer *buffers, Diag *diag)
+{
+    Code code;
+    bool ok = code_decode(&code, program, launch, arguments, diag) &&
+              execute_code(&code, arguments->buffers.count, buffers, diag);
+    code_release(&code);
+    return ok;
+}

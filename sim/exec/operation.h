@@ -1,0 +1,151 @@
+/* An instruction as the executor runs it. Registers of every kind are rows of one file (a uniform register
+ * holds the same value in each lane), and predicates are lane masks. */
+#pragma once
+
+#include "exec/lanes.h"
+#include "trace/trace.h"
+
+enum { MAX_SOURCES = 5, MAX_TESTS = 3, MAX_FLAGS = 2, MAX_WIDTH = 16 };
+
+/* P0 to P6, PT, UP0 to UP6, and a place for results that nobody wants. */
+enum { TRUE_PREDICATE = 7, FIRST_UNIFORM_PREDICATE = 8, DISCARDED_PREDICATE = 15, PREDICATE_COUNT = 16 };
+
+/* Memory falls into classes, one bit each, between which no value passes. Buffers share the upper bits. */
+#define MEMORY_SHARED 1ULL
+#define MEMORY_LOCAL 2ULL
+#define MEMORY_GLOBAL (~3ULL)
+
+typedef struct {
+    uint8_t index;
+    bool negated;
+} Test;
+
+/* Selectors and signs, as one formula: ((x >> shift & keep) * spread ^ flip) + add. */
+typedef struct {
+    uint32_t keep, spread, flip;
+    uint8_t shift, add;
+    uint8_t first_row; /* the rows before it stay as they are */
+} Change;
+
+typedef struct {
+    const uint32_t *constant; /* its rows, or NULL for a register */
+    uint32_t row;
+    uint8_t width; /* 0 for a constant */
+    bool is_changed;
+    Change change;
+} Source;
+
+typedef enum { COMBINE_AND, COMBINE_OR, COMBINE_XOR } Combine;
+/* A comparison is the set of outcomes for which it holds. */
+enum { IS_LESS = 1, IS_EQUAL = 2, IS_GREATER = 4, IS_UNORDERED = 8 };
+
+/* What the modifiers said. Each opcode uses a few. */
+typedef struct {
+    uint32_t immediate;
+    uint32_t invert;   /* bits to flip in an intermediate value */
+    uint8_t increment; /* sources of a sum that were negated by flipping their bits */
+    uint8_t mode, comparison, combine, rounding, from, to;
+    bool is_signed, is_extended, high, wrap, flush, saturate, relu;
+} Options;
+
+/* The address is sources[base] * scale + sources[base + 1] + offset. */
+typedef struct {
+    int64_t offset;
+    Space space;
+    uint8_t base, scale, bytes, bank;
+    bool is_wide_base, is_wide_uniform;
+} Address;
+
+typedef enum {
+    EFFECT_NONE,       /* a pure function of each lane's own sources */
+    EFFECT_CROSS_LANE, /* pure, but lanes read each other */
+    EFFECT_WARP,       /* works on the warp's state itself */
+    EFFECT_VOLATILE,   /* may give another result each time */
+    EFFECT_MEMORY,     /* loads or stores */
+    EFFECT_ACCESS,     /* reports the addresses of a memory instruction, whose values are another operation */
+    EFFECT_ENDING,     /* ends a basic block; Options.mode is an Ending */
+} Effect;
+
+typedef enum {
+    ENDING_BRANCH,
+    ENDING_BRANCH_IF_UNANIMOUS,
+    ENDING_BRANCH_IF_DIVERGED,
+    ENDING_BRANCH_IF_CONVERGED,
+    ENDING_JUMP, /* to sources[0] plus Options.immediate */
+    ENDING_EXIT,
+    ENDING_TRAP,
+    ENDING_RECONVERGE,
+    ENDING_WARP_SYNC,
+    ENDING_WARP_SYNC_EXCLUSIVE,
+    ENDING_BARRIER,
+    ENDING_BARRIER_ARRIVE,
+    ENDING_BARRIER_COUNT,
+    ENDING_BARRIER_ALL,
+    ENDING_BARRIER_ANY,
+} Ending;
+
+/* What becomes of sources that change by a fixed step from trip to trip of a loop. */
+typedef enum {
+    GROWTH_OPAQUE,
+    GROWTH_LINEAR,   /* the results change by a fixed step too */
+    GROWTH_MONOTONE, /* they do for a while, and never again once they have stopped */
+    GROWTH_COMPARISON,
+    GROWTH_BITWISE,
+} Growth;
+
+typedef struct Warp Warp;
+typedef struct Operation Operation;
+
+/* One execution of an operation. `out` may be a source's rows when the effect is EFFECT_NONE, and takes a
+ * value in any lane; the caller keeps the lanes of `mask`. */
+typedef struct {
+    const Operation *op;
+    const uint32_t *in[MAX_SOURCES];
+    uint32_t test[MAX_TESTS];
+    uint32_t mask;
+    uint32_t *out;
+    uint32_t flag[MAX_FLAGS];
+    Warp *warp;
+} Operands;
+
+typedef void Compute(Operands *x);
+
+struct Operation {
+    Compute *compute; /* NULL for an ending, and for what cannot be executed */
+    Test guard, tests[MAX_TESTS];
+    uint8_t source_count, test_count, flag_count;
+    uint8_t flags[MAX_FLAGS]; /* the predicates that it sets */
+    uint8_t width;            /* of the result, in rows from `row` */
+    uint8_t effect, growth;
+    bool is_uniform; /* its results are the whole warp's */
+    bool has_changes;
+    bool is_unsupported;
+    uint8_t factors; /* sources, as bits, of which at most one may change for `growth` to hold */
+    uint32_t row;
+    Options options;
+    Source sources[MAX_SOURCES];
+
+    uint16_t predicates_read, predicates_written; /* all of them but the guard */
+    uint64_t loads, stores;                       /* memory classes */
+    bool polls;                                   /* its load is meant to see other threads' stores */
+    uint32_t target;                              /* the basic block that a branch leads to */
+    Address addresses[2];                         /* an asynchronous copy has two */
+    Compute *inner;                               /* what `compute` wraps */
+    const Inst *inst;
+};
+
+/* MAX_WIDTH rows. */
+extern const uint32_t ZERO_ROWS[];
+
+LANE_INLINE uint32_t change_apply(Change change, uint32_t value)
+{
+    return ((value >> change.shift & change.keep) * change.spread ^ change.flip) + change.add;
+}
+
+/* Applies the sources' changes, then computes. */
+void operation_compute_changed(Operands *x);
+
+LANE_INLINE void operation_compute(Operands *x)
+{
+    (x->op->has_changes ? operation_compute_changed : x->op->compute)(x);
+}

@@ -1,0 +1,153 @@
+/* Atomics and reductions in memory. The lanes take their turns in order. */
+#include "exec/ops/memory.h"
+#include "exec/storage.h"
+
+enum { DATA = 2, SWAPPED_DATA = 3 };
+enum { MAX_COUNTER_BYTES = 256 }; /* a larger buffer is a table, which each block uses in its own way */
+
+typedef enum {
+    ATOMIC_AND = COMBINE_AND,
+    ATOMIC_ADD = COMBINE_XOR + 1,
+    ATOMIC_MIN,
+    ATOMIC_MAX,
+    ATOMIC_INCREMENT,
+    ATOMIC_DECREMENT,
+    ATOMIC_EXCHANGE,
+    ATOMIC_SWAP,
+    ATOMIC_TRY_SWAP, /* its result is whether it stored */
+    ATOMIC_COUNT,    /* adds one, and has no data */
+} Atomic;
+
+/* Options.from is a Format or one of these. */
+enum { OF_DOUBLES = FORMAT_TF32, OF_INTEGERS };
+
+static uint64_t updated_integer(const Options *o, unsigned bits, uint64_t old, uint64_t data,
+                                uint64_t swapped)
+{
+    bool is_less = o->is_signed ? extend(data, bits, true) < extend(old, bits, true) : data < old;
+    switch (o->mode) {
+    case ATOMIC_ADD: return old + data;
+    case ATOMIC_COUNT: return old + 1;
+    case ATOMIC_MIN: return is_less ? data : old;
+    case ATOMIC_MAX: return is_less ? old : data;
+    case ATOMIC_INCREMENT: return old >= data ? 0 : old + 1;
+    case ATOMIC_DECREMENT: return !old || old > data ? data : old - 1;
+    case ATOMIC_EXCHANGE: return data;
+    case ATOMIC_SWAP:
+    case ATOMIC_TRY_SWAP: return old == data ? swapped : old;
+    default: return (uint64_t)combine(o->mode, old >> 32, data >> 32) << 32 | combine(o->mode, old, data);
+    }
+}
+
+static uint32_t updated_real(const Options *o, uint32_t old, uint32_t data)
+{
+    double a = minifloat_decode(o->from, flush_if(o->flush, old)),
+           b = minifloat_decode(o->from, flush_if(o->flush, data));
+    double result = o->mode == ATOMIC_ADD ? a + b : real_extreme(a, b, o->mode == ATOMIC_MIN, false);
+    return flush_if(o->flush, minifloat_encode(o->from, result, TO_NEAREST, false));
+}
+
+static uint64_t lane_value(const uint32_t *rows, unsigned lane, unsigned bytes)
+{
+    return bytes == 8 ? wide_lane(rows, lane) : rows[lane];
+}
+
+static void update(const Operands *x, unsigned lane, uint32_t words[4])
+{
+    const Options *o = &x->op->options;
+    unsigned bytes = x->op->addresses[0].bytes;
+    if (o->from < OF_DOUBLES) {
+        for (unsigned i = 0; i < bytes / 4; i++) {
+            uint32_t old = words[i], data = x->in[DATA][i * WARP_SIZE + lane];
+            words[i] = updated_real(o, old, data);
+            if (o->from != FORMAT_F32) words[i] |= updated_real(o, old >> 16, data >> 16) << 16;
+        }
+        return;
+    }
+    uint64_t old = (uint64_t)words[1] << 32 | words[0], data = lane_value(x->in[DATA], lane, bytes);
+    uint64_t value = o->from == OF_DOUBLES ? double_bits(as_double(old) + as_double(data))
+                                           : updated_integer(o, 8 * bytes, old, data,
+                                                             lane_value(x->in[SWAPPED_DATA], lane, bytes));
+    memcpy(words, &value, sizeof value);
+}
+
+/* A block that runs alone would take all the work that a counter hands out. So when a branch depends on the
+ * counter, every block is taken to make each addition too, in the order of the grid. */
+static void share_counter(const Operands *x, const Location *location, unsigned lane, uint64_t *seen,
+                          uint64_t *stored)
+{
+    const BlockRun *run = x->warp->run;
+    const Options *o = &x->op->options;
+    const Region *region = &run->code->image.regions.items[region_index(wide_lane(location->rows, lane))];
+    bool adds = o->from == OF_INTEGERS && (o->mode == ATOMIC_ADD || o->mode == ATOMIC_INCREMENT);
+    if (!plan_steers(run->plan, x->op) || !adds || region->size > MAX_COUNTER_BYTES) {
+        if (lane == first_lane(x->mask))
+            diag_warn(run->diag,
+                      "branches or addresses depend on atomics in %s; each sampled block sees its own only",
+                      region->name);
+        return;
+    }
+    diag_warn(run->diag, "branches depend on a counter in %s; the blocks are taken to share it evenly",
+              region->name);
+    uint64_t step = o->mode == ATOMIC_ADD ? *stored - *seen : 1;
+    *stored = *seen + dim3_count(run->code->launch.grid) * step;
+    *seen += run->number * step;
+}
+
+static void atomic(Operands *x)
+{
+    const Operation *op = x->op;
+    const BlockRun *run = x->warp->run;
+    unsigned bytes = op->addresses[0].bytes;
+    Location location;
+    x->flag[0] = ALL_LANES;
+    if (!storage_locate(x, &op->addresses[0], x->mask, &location)) return;
+    bool is_partial = !run->regions && location.space == SPACE_GLOBAL && op->width &&
+                      dim3_count(run->code->launch.grid) > 1;
+    EACH_LANE_IN (x->mask) {
+        union {
+            uint32_t words[4];
+            uint64_t value;
+        } seen = {0}, stored;
+        storage_read(x->warp, &location, lane, bytes, &seen);
+        stored = seen;
+        update(x, lane, stored.words);
+        if (is_partial && has_lane(location.in_space, lane))
+            share_counter(x, &location, lane, &seen.value, &stored.value);
+        storage_write(x->warp, &location, lane, bytes, &stored);
+        if (op->options.mode == ATOMIC_TRY_SWAP)
+            seen.value = seen.value == lane_value(x->in[DATA], lane, bytes);
+        for (unsigned i = 0; i < bytes / 4; i++) x->out[i * WARP_SIZE + lane] = seen.words[i];
+    }
+}
+
+static unsigned take_type(Decoder *decoder)
+{
+    enum { NONE = 9 };
+    if (choose_modifier(decoder, "F16x2 F16x4 F16x8", NONE) != NONE) return FORMAT_F16;
+    if (choose_modifier(decoder, "BF16x2 BF16x4 BF16x8", NONE) != NONE) return FORMAT_BF16;
+    if (choose_modifier(decoder, "F32 F32x2 F32x4", NONE) != NONE) return FORMAT_F32;
+    return take_modifier(decoder, "F64") ? OF_DOUBLES : OF_INTEGERS;
+}
+
+static bool decode_atomic(Decoder *decoder)
+{
+    Options *options = decoder->options;
+    options->mode = choose_modifier(decoder, "AND OR XOR ADD MIN MAX INC DEC EXCH CAS CAST", ATOMIC_ADD);
+    if (options->mode == ATOMIC_INCREMENT && take_modifier(decoder, "POPC")) options->mode = ATOMIC_COUNT;
+    options->from = take_type(decoder);
+    options->is_signed = choose_modifier(decoder, "U32 S32 U64 S64", 0) % 2;
+    options->flush = take_modifier(decoder, "FTZ") && options->from == FORMAT_F32;
+    ignore_modifiers(decoder, "RN SPIN");
+    decoder->op->compute = atomic;
+    bool swaps = options->mode == ATOMIC_SWAP || options->mode == ATOMIC_TRY_SWAP;
+    if (!bind_memory(decoder, swaps ? 2 : options->mode != ATOMIC_COUNT)) return false;
+    decoder->op->polls = decoder->op->width;
+    unsigned bytes = decoder->op->addresses[0].bytes;
+    return bytes >= 4 && (bytes <= 8 || options->from < OF_DOUBLES);
+}
+
+const Semantics ATOMIC_SEMANTICS[] = {
+    {OP_ATOM, decode_atomic}, {OP_ATOMG, decode_atomic}, {OP_ATOMS, decode_atomic},
+    {OP_RED, decode_atomic},  {OP_REDG, decode_atomic},  {0},
+};

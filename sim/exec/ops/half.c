@@ -1,0 +1,102 @@
+/* Pairs of 16-bit floats. Options.from is their format. */
+#include <math.h>
+
+#include "exec/ops/decoder.h"
+
+static double half_of(const Operands *x, unsigned source, unsigned lane, unsigned half)
+{
+    enum { F16_EXPONENT = 0x7c00, BF16_EXPONENT = 0x7f80, HALF_SIGN = 0x8000 };
+    const Options *o = &x->op->options;
+    uint32_t bits = x->in[source][lane] >> 16 * half;
+    if (o->flush && !(bits & (o->from == FORMAT_F16 ? F16_EXPONENT : BF16_EXPONENT))) bits &= HALF_SIGN;
+    return minifloat_decode(o->from, bits);
+}
+
+static double half_result(const Operands *x, unsigned lane, unsigned half)
+{
+    const Options *o = &x->op->options;
+    double a = half_of(x, 0, lane, half), b = half_of(x, 1, lane, half), c = half_of(x, 2, lane, half), value;
+    bool least = has_lane(x->test[0], lane);
+    switch (x->op->inst->op) {
+    case OP_HADD2: value = a + b; break;
+    case OP_HMUL2: value = a * b; break;
+    case OP_HMNMX2: value = real_extreme(a, b, least, o->mode); break;
+    case OP_VHMNMX: value = real_extreme(real_extreme(a, b, least, o->mode), c, least, o->mode); break;
+    default: value = a * b + c; break;
+    }
+    if (o->relu && value <= 0) return 0;
+    return o->saturate ? saturated(value) : value;
+}
+
+static void arithmetic(Operands *x)
+{
+    Format format = x->op->options.from;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        x->out[lane] = minifloat_encode(format, half_result(x, lane, 0), TO_NEAREST, false) |
+                       minifloat_encode(format, half_result(x, lane, 1), TO_NEAREST, false) << 16;
+}
+
+static void arithmetic_to_float(Operands *x)
+{
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        x->out[lane] = minifloat_encode(FORMAT_F32, half_result(x, lane, 0), TO_NEAREST, false);
+}
+
+static SourceType take_format(Decoder *decoder)
+{
+    decoder->options->flush = take_modifier(decoder, "FTZ");
+    decoder->options->from = take_modifier(decoder, "BF16_V2") ? FORMAT_BF16 : FORMAT_F16;
+    return decoder->options->from == FORMAT_F16 ? AS_F16 : AS_BF16;
+}
+
+static bool decode_arithmetic(Decoder *decoder)
+{
+    Opcode opcode = decoder->inst->op;
+    ignore_modifiers(decoder, "MMA");
+    decoder->options->saturate = take_modifier(decoder, "SAT");
+    decoder->options->relu = take_modifier(decoder, "RELU");
+    decoder->options->mode = take_modifier(decoder, "NAN");
+    return bind_exactly(decoder, take_format(decoder), opcode == OP_HFMA2 || opcode == OP_VHMNMX ? 3 : 2,
+                        take_modifier(decoder, "F32") ? arithmetic_to_float : arithmetic);
+}
+
+/* A flag for each half; with Options.mode, one for both and its opposite. */
+static void compare(Operands *x)
+{
+    const Options *o = &x->op->options;
+    uint32_t holds[2] = {0};
+    for (unsigned half = 0; half < 2; half++) {
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+            double a = half_of(x, 0, lane, half), b = half_of(x, 1, lane, half);
+            holds[half] |= REAL_COMPARISON_HOLDS(o->comparison, a, b) & LANE_BIT[lane];
+        }
+        x->flag[half] = combine(o->combine, holds[half], x->test[0]);
+    }
+    if (o->mode) set_comparison(x, holds[0] & holds[1]);
+}
+
+static void compare_to_register(Operands *x)
+{
+    compare(x);
+    uint32_t truth = x->op->options.immediate;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        x->out[lane] = has_lane(x->flag[0], lane) * truth | has_lane(x->flag[1], lane) * truth << 16;
+}
+
+static bool decode_compare(Decoder *decoder)
+{
+    Options *options = decoder->options;
+    SourceType type = take_format(decoder);
+    options->mode = take_modifier(decoder, "H_AND");
+    options->immediate =
+        choose_modifier(decoder, "BM BF", 0) ? minifloat_encode(options->from, 1, TO_NEAREST, false) : 0xffff;
+    return take_comparison(decoder) &&
+           bind_exactly(decoder, type, 2, decoder->inst->op == OP_HSET2 ? compare_to_register : compare);
+}
+
+const Semantics HALF_SEMANTICS[] = {
+    {OP_HADD2, decode_arithmetic},  {OP_HMUL2, decode_arithmetic},
+    {OP_HFMA2, decode_arithmetic},  {OP_HMNMX2, decode_arithmetic},
+    {OP_VHMNMX, decode_arithmetic}, {OP_HSET2, decode_compare},
+    {OP_HSETP2, decode_compare},    {0},
+};

@@ -1,0 +1,271 @@
+/* Single and double precision. The special functions are correctly rounded here, or nearly, where a GPU may
+ * be off in the last bits. */
+#include <fenv.h>
+#include <math.h>
+
+#include "exec/ops/decoder.h"
+
+/* A GPU has one NaN for every single-precision result. */
+LANE_INLINE uint32_t float_result(float value)
+{
+    return blend(all_or_none(__builtin_isnan(value)), 0x7fffffff, float_bits(value));
+}
+
+LANE_INLINE float flushed(uint32_t bits, Options o)
+{
+    return as_float(flush_if(o.flush, bits));
+}
+
+LANE_INLINE uint32_t finished(float value, Options o)
+{
+    uint32_t clamped =
+        all_or_none(value > 0) & blend(all_or_none(value < 1), float_bits(value), float_bits(1));
+    return flush_if(o.flush, blend(all_or_none(o.saturate), clamped, float_result(value)));
+}
+
+LANEWISE(add, float_result(as_float(a) + as_float(b)))
+LANEWISE(multiply, float_result(as_float(a) * as_float(b)))
+LANEWISE(fuse, float_result(fmaf(as_float(a), as_float(b), as_float(c))))
+LANEWISE(add_finished, finished(flushed(a, o) + flushed(b, o), o))
+LANEWISE(multiply_finished, finished(flushed(a, o) * as_float(o.immediate) * flushed(b, o), o))
+LANEWISE(fuse_finished, finished(fmaf(flushed(a, o), flushed(b, o), flushed(c, o)), o))
+
+static void with_rounding(Operands *x)
+{
+    static const int HOST_MODES[] = {FE_TONEAREST, FE_DOWNWARD, FE_UPWARD, FE_TOWARDZERO};
+    fesetround(HOST_MODES[x->op->options.rounding]);
+    x->op->inner(x);
+    fesetround(FE_TONEAREST);
+}
+
+static bool bind_rounded(Decoder *decoder, SourceType type, unsigned count, Compute *compute)
+{
+    decoder->options->rounding = take_rounding(decoder);
+    decoder->op->inner = compute;
+    return bind_exactly(decoder, type, count,
+                        decoder->options->rounding == TO_NEAREST ? compute : with_rounding);
+}
+
+static bool decode_arithmetic(Decoder *decoder)
+{
+    static const float SCALES[] = {0.125F, 0.25F, 0.5F, 2, 4, 8, 1};
+    Options *options = decoder->options;
+    float scale = decoder->inst->op == OP_FMUL ? SCALES[choose_modifier(decoder, "D8 D4 D2 M2 M4 M8", 6)] : 1;
+    options->immediate = float_bits(scale);
+    options->flush = take_modifier(decoder, "FTZ");
+    options->saturate = take_modifier(decoder, "SAT");
+    bool is_plain = scale == 1 && !options->flush && !options->saturate;
+    switch (decoder->inst->op) {
+    case OP_FADD: return bind_rounded(decoder, AS_F32, 2, is_plain ? add : add_finished);
+    case OP_FMUL: return bind_rounded(decoder, AS_F32, 2, is_plain ? multiply : multiply_finished);
+    default: return bind_rounded(decoder, AS_F32, 3, is_plain ? fuse : fuse_finished);
+    }
+}
+
+/* As LANEWISE, for doubles. */
+#define DOUBLEWISE(name, ...)                                                                                \
+    VECTORISED static void name(Operands *x)                                                                 \
+    {                                                                                                        \
+        const uint32_t *as = x->in[0], *bs = x->in[1], *cs = x->in[2];                                       \
+        uint32_t *out = x->out;                                                                              \
+        EACH_LANE                                                                                            \
+        {                                                                                                    \
+            double a = as_double(wide_lane(as, lane)), b = as_double(wide_lane(bs, lane));                   \
+            double c = as_double(wide_lane(cs, lane));                                                       \
+            (void)c;                                                                                         \
+            set_wide_lane(out, lane, double_bits(__VA_ARGS__));                                              \
+        }                                                                                                    \
+    }
+
+DOUBLEWISE(add_doubles, a + b)
+DOUBLEWISE(multiply_doubles, (a * b))
+DOUBLEWISE(fuse_doubles, fma(a, b, c))
+
+static bool decode_double_arithmetic(Decoder *decoder)
+{
+    if (decoder->inst->op == OP_DFMA) return bind_rounded(decoder, AS_F64, 3, fuse_doubles);
+    return bind_rounded(decoder, AS_F64, 2, decoder->inst->op == OP_DADD ? add_doubles : multiply_doubles);
+}
+
+VECTORISED static void compare(Operands *x)
+{
+    const uint32_t *a = x->in[0], *b = x->in[1];
+    const Options o = x->op->options;
+    uint32_t holds = 0;
+    EACH_LANE holds |=
+        REAL_COMPARISON_HOLDS(o.comparison, flushed(a[lane], o), flushed(b[lane], o)) & LANE_BIT[lane];
+    set_comparison(x, holds);
+}
+
+static void compare_to_register(Operands *x)
+{
+    compare(x);
+    uint32_t truth = x->op->options.immediate, holds = x->flag[0], *out = x->out;
+    EACH_LANE out[lane] = all_or_none(has_lane(holds, lane)) & truth;
+}
+
+static bool decode_compare(Decoder *decoder)
+{
+    decoder->options->flush = take_modifier(decoder, "FTZ");
+    decoder->options->immediate = choose_modifier(decoder, "BM BF", 0) ? float_bits(1) : UINT32_MAX;
+    return take_comparison(decoder) &&
+           bind_exactly(decoder, AS_F32, 2, decoder->inst->op == OP_FSET ? compare_to_register : compare);
+}
+
+VECTORISED static void compare_doubles(Operands *x)
+{
+    const uint32_t *as = x->in[0], *bs = x->in[1];
+    uint32_t comparison = x->op->options.comparison, holds = 0;
+    EACH_LANE
+    {
+        double a = as_double(wide_lane(as, lane)), b = as_double(wide_lane(bs, lane));
+        holds |= REAL_COMPARISON_HOLDS(comparison, a, b) & LANE_BIT[lane];
+    }
+    set_comparison(x, holds);
+}
+
+/* For fmin and fmax: whether the first source is the one to take, and whether both are NaN. */
+static void choose_double(Operands *x)
+{
+    uint32_t first = 0, neither = 0;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+        double a = as_double(wide_lane(x->in[0], lane)), b = as_double(wide_lane(x->in[1], lane));
+        double chosen = real_extreme(a, b, !x->op->options.high, false);
+        first |= lane_bit_if(double_bits(chosen) == double_bits(a), lane);
+        neither |= lane_bit_if(isnan(chosen), lane);
+    }
+    x->flag[0] = combine(x->op->options.combine, first, x->test[0]);
+    x->flag[1] = combine(x->op->options.combine, neither, x->test[0]);
+}
+
+static bool decode_compare_doubles(Decoder *decoder)
+{
+    if (take_comparison(decoder)) return bind_exactly(decoder, AS_F64, 2, compare_doubles);
+    decoder->options->high = take_modifier(decoder, "MAX");
+    return (decoder->options->high || take_modifier(decoder, "MIN")) &&
+           bind_exactly(decoder, AS_F64, 2, choose_double);
+}
+
+/* Orders floats as signed integers, with -0 below +0. */
+LANE_INLINE int32_t rank(uint32_t bits)
+{
+    return (int32_t)(bits ^ all_or_none(bits >> 31) >> 1);
+}
+
+/* Options.mode says that a NaN wins. */
+LANE_INLINE uint32_t extreme_of(float a, float b, bool least, Options o)
+{
+    uint32_t first = all_or_none(rank(float_bits(a)) < rank(float_bits(b))) ^ all_or_none(!least);
+    uint32_t first_if_nan = all_or_none(__builtin_isnan(b)) ^ all_or_none(o.mode);
+    first = blend(all_or_none(__builtin_isunordered(a, b)), first_if_nan, first);
+    return float_result(as_float(blend(first, float_bits(a), float_bits(b))));
+}
+
+LANEWISE(extreme, extreme_of(flushed(a, o), flushed(b, o), test, o))
+
+static bool decode_extreme(Decoder *decoder)
+{
+    decoder->options->flush = take_modifier(decoder, "FTZ");
+    decoder->options->mode = take_modifier(decoder, "NAN");
+    return bind_exactly(decoder, AS_F32, 2, extreme);
+}
+
+/* Whether a / b is too near the ends of the range for the short division sequence. */
+VECTORISED static void check_division(Operands *x)
+{
+    const uint32_t *as = x->in[0], *bs = x->in[1];
+    uint32_t slow = 0;
+    EACH_LANE
+    {
+        int32_t a = (int32_t)(as[lane] >> 23 & 0xff) - 127, b = (int32_t)(bs[lane] >> 23 & 0xff) - 127;
+        slow |= lane_bit_if(
+            (a <= -103) | (a >= 128) | (b <= -126) | (b >= 125) | (a - b <= -125) | (a - b >= 127), lane);
+    }
+    x->flag[0] = slow;
+}
+
+static bool decode_check_division(Decoder *decoder)
+{
+    ignore_modifiers(decoder, "DIVIDE");
+    return bind_exactly(decoder, AS_F32, 2, check_division);
+}
+
+typedef enum {
+    RECIPROCAL,
+    RECIPROCAL_ROOT,
+    ROOT,
+    POWER,
+    LOGARITHM,
+    SINE,
+    COSINE,
+    TANH,
+    FUNCTION_COUNT
+} Function;
+
+/* Angles are in turns. */
+static float evaluate(Function function, float value)
+{
+    switch (function) {
+    case RECIPROCAL: return 1 / value;
+    case RECIPROCAL_ROOT: return 1 / sqrtf(value);
+    case ROOT: return sqrtf(value);
+    case POWER: return exp2f(value);
+    case LOGARITHM: return log2f(value);
+    case SINE: return sinf(2 * (float)M_PI * (value - roundevenf(value)));
+    case COSINE: return cosf(2 * (float)M_PI * (value - roundevenf(value)));
+    default: return tanhf(value);
+    }
+}
+
+LANEWISE(reciprocal, finished(1 / flushed(a, o), o))
+LANEWISE(reciprocal_root, finished((float)(1 / sqrt(flushed(a, o))), o))
+LANEWISE(reciprocal_high, double_bits(1 / as_double((uint64_t)a << 32)) >> 32)
+LANEWISE(reciprocal_root_high, double_bits(1 / sqrt(as_double((uint64_t)a << 32))) >> 32)
+
+static void special_function(Operands *x)
+{
+    const Options o = x->op->options;
+    EACH_LANE_IN (x->mask) x->out[lane] = finished(evaluate(o.mode, flushed(x->in[0][lane], o)), o);
+}
+
+static void special_function_half(Operands *x)
+{
+    const Options o = x->op->options;
+    EACH_LANE_IN (x->mask) {
+        float value = evaluate(o.mode, (float)minifloat_decode(o.from, x->in[0][lane]));
+        x->out[lane] = minifloat_encode(o.from, value, TO_NEAREST, false);
+    }
+}
+
+static bool decode_special_function(Decoder *decoder)
+{
+    Options *options = decoder->options;
+    if (take_modifier(decoder, "RCP64H")) return bind_exactly(decoder, AS_F64_HIGH, 1, reciprocal_high);
+    if (take_modifier(decoder, "RSQ64H")) return bind_exactly(decoder, AS_F64_HIGH, 1, reciprocal_root_high);
+    options->mode = choose_modifier(decoder, "RCP RSQ SQRT EX2 LG2 SIN COS TANH", FUNCTION_COUNT);
+    options->from = choose_modifier(decoder, "F16 BF16", FORMAT_F32);
+    options->flush = options->mode != TANH;
+    if (options->mode == FUNCTION_COUNT) return false;
+    if (options->from != FORMAT_F32)
+        return bind_exactly(decoder, options->from == FORMAT_F16 ? AS_F16 : AS_BF16, 1,
+                            special_function_half);
+    if (options->mode == RECIPROCAL) return bind_exactly(decoder, AS_F32, 1, reciprocal);
+    return bind_exactly(decoder, AS_F32, 1,
+                        options->mode == RECIPROCAL_ROOT ? reciprocal_root : special_function);
+}
+
+const Semantics REAL_SEMANTICS[] = {
+    {OP_FADD, decode_arithmetic},
+    {OP_FMUL, decode_arithmetic},
+    {OP_FFMA, decode_arithmetic},
+    {OP_DADD, decode_double_arithmetic},
+    {OP_DMUL, decode_double_arithmetic},
+    {OP_DFMA, decode_double_arithmetic},
+    {OP_FSETP, decode_compare},
+    {OP_FSET, decode_compare},
+    {OP_DSETP, decode_compare_doubles},
+    {OP_FMNMX, decode_extreme},
+    {OP_FCHK, decode_check_division},
+    {OP_MUFU, decode_special_function},
+    {0},
+};

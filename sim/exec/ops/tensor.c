@@ -1,0 +1,139 @@
+/* Matrix multiplies, with the fragment layouts of PTX's mma. A lane is in group lane / 4, at place lane % 4.
+ * Products are summed in double precision, where a GPU keeps fewer bits. */
+#include <math.h>
+
+#include "exec/ops/decoder.h"
+
+enum { MAX_M = 16, COLUMNS = 8, MAX_K = 256, GROUP_SIZE = 4 };
+
+/* Options.from and Options.to are the types of A and B: a Format, or whether an integer is signed. */
+static double element(const Operation *op, const uint32_t *rows, unsigned lane, unsigned index, unsigned bits,
+                      unsigned type)
+{
+    enum { TF32_DROPPED_BITS = 13 };
+    if (bits == 64) return as_double(wide_lane(rows + 2 * index * WARP_SIZE, lane));
+    uint32_t word = rows[index * bits / 32 * WARP_SIZE + lane] >> index * bits % 32;
+    if (op->inst->op == OP_IMMA || op->inst->op == OP_BMMA) return (double)extend(word, bits, type);
+    return minifloat_decode(type, type == FORMAT_TF32 ? word >> TF32_DROPPED_BITS : word);
+}
+
+/* A has `lines` rows and B as many columns; successive registers go down those by 8, then along k. */
+static void unpack(const Operands *x, unsigned source, unsigned lines, MmaShape shape, double matrix[][MAX_K])
+{
+    unsigned per_register = MAX(32 / shape.input_bits, 1), halves = lines / 8;
+    unsigned type = source ? x->op->options.to : x->op->options.from;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+        for (unsigned index = 0; index < lines * shape.k / WARP_SIZE; index++) {
+            unsigned chunk = index / per_register, line = lane / GROUP_SIZE + 8 * (chunk % halves);
+            unsigned k =
+                (chunk / halves * GROUP_SIZE + lane % GROUP_SIZE) * per_register + index % per_register;
+            matrix[line][k] = element(x->op, x->in[source], lane, index, shape.input_bits, type);
+        }
+    }
+}
+
+static void put_result(Operands *x, MmaShape shape, unsigned lane, unsigned index, double sum)
+{
+    const Operation *op = x->op;
+    uint32_t *word = &x->out[index * shape.result_bits / 32 * WARP_SIZE + lane];
+    if (shape.result_bits == 64)
+        set_wide_lane(x->out + 2 * index * WARP_SIZE, lane, double_bits(sum));
+    else if (shape.result_bits == 16)
+        *word = (index % 2 ? *word : 0) | minifloat_encode(FORMAT_F16, sum, TO_NEAREST, false)
+                                              << index % 2 * 16;
+    else if (op->inst->op == OP_IMMA || op->inst->op == OP_BMMA)
+        *word = (uint32_t)(int64_t)(op->options.saturate ? fmin(fmax(sum, INT32_MIN), INT32_MAX) : sum);
+    else
+        *word = minifloat_encode(FORMAT_F32, sum, TOWARD_ZERO, false);
+}
+
+static void multiply(Operands *x)
+{
+    const Options *o = &x->op->options;
+    MmaShape shape = inst_mma_shape(x->op->inst);
+    double a[MAX_M][MAX_K], b[COLUMNS][MAX_K];
+    unpack(x, 0, shape.m, shape, a);
+    unpack(x, 1, COLUMNS, shape, b);
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+        for (unsigned index = 0; index < shape.m * COLUMNS / WARP_SIZE; index++) {
+            const double *row = a[lane / GROUP_SIZE + index / 2 * 8],
+                         *column = b[lane % GROUP_SIZE * 2 + index % 2];
+            double sum = element(x->op, x->in[2], lane, index, shape.result_bits, o->mode);
+            for (unsigned k = 0; k < shape.k; k++)
+                sum = o->combine == COMBINE_XOR ? sum + (row[k] != column[k]) : fma(row[k], column[k], sum);
+            put_result(x, shape, lane, index, sum);
+        }
+    }
+}
+
+/* Options.mode is the type of the sums. */
+static void take_types(Decoder *decoder)
+{
+    static const char FORMATS[] = "F16 BF16 F32 TF32 E4M3 E5M2";
+    Options *options = decoder->options;
+    switch (decoder->inst->op) {
+    case OP_DMMA: ignore_modifiers(decoder, "RN"); break;
+    case OP_BMMA:
+        options->mode = take_modifier(decoder, "POPC");
+        options->combine = choose_modifier(decoder, "AND OR XOR", COMBINE_AND);
+        break;
+    case OP_IMMA:
+        options->mode = true;
+        options->from = choose_modifier(decoder, "U8 S8 U4 S4", 1) % 2;
+        options->to = choose_modifier(decoder, "U8 S8 U4 S4", 1) % 2;
+        options->saturate = take_modifier(decoder, "SAT");
+        break;
+    default:
+        options->mode = choose_modifier(decoder, FORMATS, FORMAT_F32);
+        options->from = choose_modifier(decoder, FORMATS, FORMAT_F16);
+        options->to = choose_modifier(decoder, FORMATS, options->from);
+        break;
+    }
+}
+
+static bool is_whole_fragment(const Source *source, unsigned bits)
+{
+    return bits % (32 * WARP_SIZE) == 0 &&
+           (source->constant == ZERO_ROWS || source->width * 32U * WARP_SIZE == bits);
+}
+
+static bool decode_multiply(Decoder *decoder)
+{
+    const Operation *op = decoder->op;
+    MmaShape shape = inst_mma_shape(decoder->inst);
+    ignore_modifiers(
+        decoder, "884 8x8x4 1684 16x8x4 1688 16x8x8 16816 16x8x16 8816 8832 16832 16864 88128 168128 168256");
+    take_types(decoder);
+    SourceType type = shape.input_bits == 64 ? AS_F64 : AS_INTEGER;
+    return bind_exactly(decoder, type, 3, multiply) && shape.k * shape.input_bits <= 16 * 64 &&
+           shape.k * shape.input_bits % (GROUP_SIZE * MAX(shape.input_bits, 32)) == 0 &&
+           is_whole_fragment(&op->sources[0], shape.m * shape.k * shape.input_bits) &&
+           is_whole_fragment(&op->sources[1], COLUMNS * shape.k * shape.input_bits) &&
+           is_whole_fragment(&op->sources[2], shape.m * COLUMNS * shape.result_bits);
+}
+
+/* Transposes an 8x8 matrix of 16-bit elements. */
+static void transpose(Operands *x)
+{
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
+        unsigned column = lane / GROUP_SIZE, first = lane % GROUP_SIZE * 2 * GROUP_SIZE + column / 2;
+        unsigned shift = column % 2 * 16;
+        x->out[lane] = (x->in[0][first] >> shift & 0xffff) | x->in[0][first + GROUP_SIZE] >> shift << 16;
+    }
+}
+
+static bool decode_transpose(Decoder *decoder)
+{
+    return take_modifier(decoder, "16") && take_modifier(decoder, "MT88") &&
+           bind_exactly(decoder, AS_INTEGER, 1, transpose);
+}
+
+const Semantics TENSOR_SEMANTICS[] = {
+    {OP_HMMA, decode_multiply},
+    {OP_IMMA, decode_multiply},
+    {OP_DMMA, decode_multiply},
+    {OP_BMMA, decode_multiply},
+    {OP_QMMA, decode_multiply},
+    {OP_MOVM, decode_transpose},
+    {0},
+};
