@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "engine/balance.h"
 #include "engine/plan.h"
 #include "engine/sm.h"
 
@@ -52,7 +53,7 @@ static Tally extrapolate(const SmRun *run, const Plan *plan, const Census *censu
     double missing = (double)plan->busiest_blocks * census->mean_insts - tally.insts;
     if (plan->blocks.count < plan->busiest_blocks && run->window.insts > 0 && missing > 0)
         tally_add(&tally, &run->window, missing / run->window.insts);
-    else if (plan->busiest_blocks > 1 && tally.insts > 0)
+    else if (tally.insts > 0)
         tally_add(&tally, &run->whole, missing / tally.insts);
     return tally;
 }
@@ -76,12 +77,29 @@ static void report_whole_grid(const Tally *sm, Prediction *prediction)
         prediction->insts[i].stall_cycles *= stalls / profiled;
 }
 
+static double busy_share(const Machine *machine, const Tally *sm, Unit unit, double cycles)
+{
+    double copies = unit < UNIT_L1 ? machine->sm_schedulers : 1;
+    return cycles > 0 ? MIN(sm->busy_cycles[unit] / copies / cycles, 1) : 0;
+}
+
+static double cycles_of_launch(const SmJob *job, const Census *census, const Tally *sm)
+{
+    Dealing dealing = {dim3_count(job->trace->launch.grid), (uint32_t)job->machine->chip_sms,
+                       job->occupancy.blocks_per_sm, 0};
+    for (Unit unit = 0; unit <= UNIT_L1; unit++)
+        dealing.contention = MAX(dealing.contention, busy_share(job->machine, sm, unit, sm->cycles));
+    double cycles = sm->cycles * balance_factor(census, dealing);
+    /* Queues hide some of a shortened loop's traffic, and no single SM sees contention for an address. */
+    for (Unit unit = UNIT_L2_READ; unit <= UNIT_ATOMIC; unit++) cycles = MAX(cycles, sm->busy_cycles[unit]);
+    return cycles;
+}
+
 static void report_bottleneck(const Machine *machine, const Tally *sm, Prediction *prediction)
 {
     double cycles = prediction->time_us * prediction->clock_mhz;
-    for (Unit unit = 0; unit < UNIT_COUNT && cycles > 0; unit++) {
-        double copies = unit < UNIT_L1 ? machine->sm_schedulers : 1;
-        prediction->busy[unit] = MIN(sm->busy_cycles[unit] / copies / cycles, 1);
+    for (Unit unit = 0; unit < UNIT_COUNT; unit++) {
+        prediction->busy[unit] = busy_share(machine, sm, unit, cycles);
         if (prediction->busy[unit] > prediction->busy[prediction->busiest]) prediction->busiest = unit;
     }
     prediction->latency_bound = prediction->busy[prediction->busiest] < NEARLY_FULL;
@@ -103,10 +121,7 @@ static void report(const SmJob *job, const SmRun *run, const Plan *plan, const C
     sm.busy_cycles[UNIT_BANKS] /= machine->registers_banks;
     sm.busy_cycles[UNIT_LAUNCH] += machine->chip_kernel_launch_us * job->clock_mhz;
 
-    /* Queues hide some of a shortened loop's traffic, and no single SM sees contention for an address. */
-    prediction->cycles = sm.cycles;
-    for (Unit unit = UNIT_L1; unit <= UNIT_ATOMIC; unit++)
-        prediction->cycles = MAX(prediction->cycles, sm.busy_cycles[unit]);
+    prediction->cycles = cycles_of_launch(job, census, &sm);
     prediction->time_us = prediction->cycles / job->clock_mhz + machine->chip_kernel_launch_us;
     prediction->simulated_warp_insts = run->stepped_insts;
     prediction->extrapolated = run->shortened || plan->blocks.count < plan->busiest_blocks;
