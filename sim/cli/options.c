@@ -58,7 +58,9 @@ static bool refuse_unknown(const char *command, const char *word, OptionSet acce
         else
             belongs_elsewhere |= strcmp(name, OPTIONS[id].name) == 0;
     }
-    const char *nearest = belongs_elsewhere ? NULL : nearest_word(name, names, count);
+    const char *nearest = nearest_word(name, names, count);
+    /* Another command's flag is no misspelling, though it may be the plural of one of ours. */
+    if (nearest && belongs_elsewhere && strncmp(name, nearest, strlen(nearest)) != 0) nearest = NULL;
     free(name);
     if (nearest) return diag_fail(diag, "%s has no flag '%s'; did you mean --%s?", command, word, nearest);
     return diag_fail(diag, "%s has no flag '%s'; 'regsim %s --help' lists its flags", command, word, command);

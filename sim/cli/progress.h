@@ -5,5 +5,4 @@
 
 /* Safe from any thread. A total of 0 shows the stage alone. */
 void progress_show(const char *stage, size_t done, size_t total);
-/* Safe in a signal handler too. */
 void progress_clear(void);

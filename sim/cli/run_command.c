@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/settings.h"
+#include "report/csv.h"
 #include "report/json.h"
 #include "report/text.h"
 
@@ -29,6 +30,8 @@ static bool report_run(const Options *options, const Target *target, Terminal *o
              explain(target->subject, &target->machine, sweep.rows, &explanation, diag);
     if (ok && option_given(options, OPTION_JSON))
         json_print(run_json(&sweep, has_code ? &explanation : NULL), diag, &out->text);
+    else if (ok && option_given(options, OPTION_CSV))
+        sweep_csv(&sweep, &out->text);
     else if (ok)
         run_text(&sweep, has_code ? &explanation : NULL, out);
     ok = ok && sweep_check_modelled(&sweep, diag);
@@ -40,7 +43,9 @@ static bool report_run(const Options *options, const Target *target, Terminal *o
 static bool run_run(const Options *options, Terminal *out, Diag *diag)
 {
     Target target = {0};
-    bool ok = options_exclusive(options, OPTION_JSON, OPTION_DUMP_PASSES, diag) &&
+    bool ok = options_exclusive(options, OPTION_JSON, OPTION_CSV, diag) &&
+              options_exclusive(options, OPTION_JSON, OPTION_DUMP_PASSES, diag) &&
+              options_exclusive(options, OPTION_CSV, OPTION_DUMP_PASSES, diag) &&
               target_open(options, &target, diag) &&
               (!option_given(options, OPTION_DUMP_PASSES) || dump_passes(&target, out, diag)) &&
               report_run(options, &target, out, diag);
@@ -54,7 +59,8 @@ const Command RUN_COMMAND = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "explain one variant in depth",
-    .options = INPUT_OPTIONS | EFFORT_OPTIONS | TAKES(VARIANT) | TAKES(DUMP_PASSES) | TAKES(JSON),
+    .options =
+        INPUT_OPTIONS | EFFORT_OPTIONS | TAKES(VARIANT) | TAKES(DUMP_PASSES) | TAKES(JSON) | TAKES(CSV),
     .examples = "regsim run workloads/half_mma.cu --variant cap=96\n"
                 "regsim run app.cu --variant blocks=4+smem --json\n"
                 "regsim run kernel.trace --variant cap=32 --dump-passes",

@@ -96,3 +96,9 @@ void study_csv(const Study *study, bool with_header, Buffer *out)
         json_decref(sweep);
     }
 }
+
+void sweep_csv(Sweep *sweep, Buffer *out)
+{
+    Setting plain = {0};
+    study_csv(&(Study){.settings = &plain, .sweeps = sweep, .count = 1}, true, out);
+}

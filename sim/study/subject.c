@@ -163,11 +163,6 @@ static bool settle_launch(Subject *subject, Diag *diag)
                                         : launch->block.x ? "--grid"
                                                           : "a launch",
                                         diag);
-    size_t given = subject->arguments.parameters.count, wanted = subject->kernel->parameter_count;
-    if (given < wanted)
-        return refuse_incomplete_launch(
-            subject,
-            arena_format(&subject->arena, "one --arg for each parameter: %zu, not %zu", wanted, given), diag);
     return !subject->request.resized_block.x || resize_block(subject, diag);
 }
 
@@ -180,6 +175,21 @@ static bool build_default(Subject *subject, Diag *diag)
 
     subject->original = &subject->default_program;
     return module_program(subject->module, build, &subject->default_program, diag);
+}
+
+static bool check_arguments(Subject *subject, Diag *diag)
+{
+    /* Code that cannot be executed still has its static facts, which need no arguments. */
+    Diag unmodelled = {0};
+    bool runs = program_check_modelled(subject->original, &unmodelled);
+    diag_free(&unmodelled);
+    if (!runs) return true;
+    size_t given = subject->arguments.parameters.count, wanted = subject->kernel->parameter_count;
+    if (given < wanted)
+        return refuse_incomplete_launch(
+            subject,
+            arena_format(&subject->arena, "one --arg for each parameter: %zu, not %zu", wanted, given), diag);
+    return arguments_check(&subject->arguments, subject->original, diag);
 }
 
 static void identify_execution(Subject *subject)
@@ -208,7 +218,7 @@ static bool open_module(Subject *subject, const Machine *machine, Diag *diag)
 {
     subject->module = request_open_module(&subject->request, machine, subject->cache, diag);
     if (!subject->module || !choose_kernel(subject, diag) || !settle_launch(subject, diag) ||
-        !build_default(subject, diag) || !arguments_check(&subject->arguments, subject->original, diag))
+        !build_default(subject, diag) || !check_arguments(subject, diag))
         return false;
     identify_execution(subject);
     return true;

@@ -1,0 +1,5 @@
+#pragma once
+
+#ifndef TAPS
+#define TAPS 48
+#endif
