@@ -1,40 +1,109 @@
-/* The order of the passes, and what each is given. */
+/* Settles the cap, runs the passes until their result is good enough, and makes a program of it. */
 #include "alloc/allocate.h"
 
-#include <assert.h>
-
-#include "alloc/assign.h"
 #include "alloc/control.h"
 #include "alloc/emit.h"
-#include "alloc/liveness.h"
+#include "alloc/passes.h"
 #include "alloc/reorder.h"
-#include "alloc/spill.h"
-#include "alloc/values.h"
 #include "isa/print.h"
 #include "model/occupancy.h"
 
-enum { FRAME_ALIGNMENT = 8 };
+enum {
+    TOLERATED_MOVES_PERCENT = 3,
+    MOST_SLACK = 8,
+    SLACK_SHARE = 8,         /* at most one register in this many is slack */
+    LONGEST_RETRIED = 20000, /* instructions; a longer program gets one attempt, with the least slack */
+    LEAST_SLACK = 2,
+    COST_OF_TRANSFER = 2, /* in moves */
+};
 
-typedef struct {
-    const Program *input;
-    const Machine *machine;
-    const AllocRequest *request;
-    Code code;
-    RegisterSpace space;
-    Frame frame; /* first the input's spill area, then the whole new frame */
-} Job;
-
-static void dump_pass(const Job *job, const char *name, bool with_locations)
+static RegisterSpace space_under(const Machine *machine, uint32_t cap)
 {
-    Buffer *out = job->request->dump;
-    if (!out) return;
-    buffer_printf(out, "== %s: peak of %u live registers ==\n", name, job->code.peak);
-    code_print(&job->code, with_locations, out);
+    /* A machine that reserves no registers has no stack pointer either. */
+    return (RegisterSpace){cap - (uint32_t)machine->registers_reserved, machine->registers_reserved > 0,
+                           (uint32_t)machine->registers_banks};
+}
+
+/* The highest cap that keeps the occupancy that `registers` give. */
+static uint32_t top_of_step(const Brief *brief, uint32_t registers)
+{
+    const Machine *machine = brief->machine;
+    uint32_t threads = brief->request->block_threads;
+    BlockDemand demand = {.registers = MIN(registers, (uint32_t)machine->registers_max_per_thread),
+                          .threads = threads ? threads : WARP_SIZE * (uint32_t)machine->sm_schedulers,
+                          .shared_bytes = brief->input->resources.shared_bytes};
+    uint32_t top = occupancy_register_limit(machine, demand, MAX(occupancy_of(machine, demand).blocks_per_sm, 1));
+    return top ? top : demand.registers;
+}
+
+/* A compiler finds how few registers the code can do with, then allows itself as many as cost no occupancy.
+ * Reorders the code. */
+static uint32_t choose_default_cap(const Brief *brief, Code *code, uint32_t minimum_cap)
+{
+    uint32_t free_cap = MAX(top_of_step(brief, minimum_cap), minimum_cap);
+    uint32_t free_registers = usable_registers(space_under(brief->machine, free_cap));
+    if (brief->machine->allocator_reorder) relieve_pressure(code, free_registers);
+    uint32_t cap = top_of_step(brief, register_demand(code) + free_cap - free_registers);
+    return MAX(cap, free_cap);
+}
+
+/* Guessed counts of executed instructions, slow paths left out. */
+typedef struct {
+    double all, moves, transfers;
+} Work;
+
+static Work guess_work(const Code *code)
+{
+    Work work = {0};
+    for (uint32_t b = 0; b < code->flow.block_count; b++) {
+        double weight = code->flow.blocks[b].aside ? 0 : code->flow.blocks[b].weight;
+        FOR_NODES (node, code, b) {
+            work.all += weight;
+            if (node->inst == code->move) work.moves += weight;
+            if (node->inst == code->spill || node->inst == code->refill) work.transfers += weight;
+        }
+    }
+    return work;
+}
+
+static double overhead(Work work)
+{
+    return work.moves + COST_OF_TRANSFER * work.transfers;
+}
+
+/* Values that fit by number need not fit by alignment, nor meet themselves again round a loop. As a colouring
+ * allocator does, it then tries again with fewer. `best` has been started. */
+static void finish_best_attempt(Attempt *best, const Brief *brief, uint32_t spare_registers)
+{
+    uint32_t most_slack = MIN(MIN(MOST_SLACK, spare_registers), usable_registers(brief->space) / SLACK_SHARE);
+    bool retries = brief->input->inst_count <= LONGEST_RETRIED;
+    attempt_finish(best, brief, retries ? 0 : MIN(LEAST_SLACK, most_slack));
+    Work least = guess_work(&best->code), latest = least;
+    for (uint32_t slack = LEAST_SLACK; retries && slack <= most_slack; slack *= 2) {
+        if (100 * latest.moves <= TOLERATED_MOVES_PERCENT * latest.all) break;
+        Attempt next;
+        attempt_start(&next, brief);
+        attempt_finish(&next, brief, slack);
+        latest = guess_work(&next.code);
+        if (overhead(latest) < overhead(least)) {
+            Attempt worse = *best;
+            *best = next;
+            next = worse;
+            least = latest;
+        }
+        attempt_free(&next);
+    }
+}
+
+static bool is_disturbed(const Code *code)
+{
+    for (uint32_t b = 0; b < code->flow.block_count; b++)
+        if (code->disturbed[b]) return true;
+    return false;
 }
 
 static void dump_program(const Program *program, Buffer *out)
 {
-    if (!out) return;
     buffer_printf(out, "== control fields: %u registers ==\n", program->resources.registers);
     for (uint32_t b = 0; b < program->block_count; b++) {
         buffer_printf(out, "block %u\n", b);
@@ -46,156 +115,51 @@ static void dump_program(const Program *program, Buffer *out)
     }
 }
 
-static void recover_values(Job *job)
+/* Physical code that fits is kept unless more registers let some block run faster, or hold what it spilled. */
+static void allocate_within(Allocation *allocation, Attempt *attempt, Brief *brief)
 {
-    Code *code = &job->code;
-    code_from_program(code, job->input, job->space.has_stack_pointer);
-    for (uint32_t v = 0; v < code->values.count; v++) {
-        job->frame.local_bytes += code->values.items[v].space == SPACE_LOCAL ? 4 : 0;
-        job->frame.shared_bytes += code->values.items[v].space == SPACE_SHARED ? 4 : 0;
-    }
-    tie_guarded_writes(code);
-    compute_liveness(code);
-    split_into_webs(code);
-    undo_spills(code);
-    dump_pass(job, "values", false);
-}
-
-static uint32_t cap_for(const Job *job, uint32_t live_registers)
-{
-    return live_registers + job->space.has_stack_pointer + (uint32_t)job->machine->registers_reserved;
-}
-
-static void set_cap(Job *job, uint32_t cap)
-{
-    job->space.count = MIN(cap, (uint32_t)job->machine->registers_max_per_thread) -
-                       (uint32_t)job->machine->registers_reserved;
-}
-
-/* A compiler finds how few registers the code can do with, then allows itself as many as cost no occupancy.
- */
-static uint32_t choose_default_cap(Job *job, uint32_t minimum_cap)
-{
-    const Machine *machine = job->machine;
-    uint32_t threads = job->request->block_threads;
-    BlockDemand demand = {.threads = threads ? threads : WARP_SIZE * (uint32_t)machine->sm_schedulers,
-                          .shared_bytes = job->input->resources.shared_bytes,
-                          .registers = minimum_cap};
-    uint32_t free_cap =
-        occupancy_register_limit(machine, demand, MAX(occupancy_of(machine, demand).blocks_per_sm, 1));
-    set_cap(job, MAX(free_cap, minimum_cap));
-    if (machine->allocator_reorder) relieve_pressure(&job->code, usable_registers(job->space));
-    demand.registers =
-        MIN(MAX(cap_for(job, job->code.peak), minimum_cap), (uint32_t)machine->registers_max_per_thread);
-    uint32_t cap =
-        occupancy_register_limit(machine, demand, MAX(occupancy_of(machine, demand).blocks_per_sm, 1));
-    return cap ? MAX(cap, minimum_cap) : demand.registers;
-}
-
-static bool needs_spills(const Code *code, uint32_t budget)
-{
-    if (code->peak > budget) return true;
-    bool overflows = false; /* a bundle holds the values of all its edges at once */
-    uint32_t *seen_in = numbers_filled(code->values.count, NONE);
-    for (uint32_t bundle = 0; bundle < code->flow.bundle_count && !overflows; bundle++) {
-        uint32_t count = bundle_reserve(code, bundle).registers;
-        FOR_LIST (block, &code->flow.starting, bundle)
-            FOR_LIST (value, &code->live_in, *block) {
-                count += seen_in[*value] != bundle;
-                seen_in[*value] = bundle;
-            }
-        overflows = count > budget;
-    }
-    free(seen_in);
-    return overflows;
-}
-
-static void fit_to_budget(Job *job, bool only_disturbed)
-{
-    Code *code = &job->code;
-    uint32_t budget = usable_registers(job->space);
-    if (job->machine->allocator_reorder && code->peak > budget) {
-        relieve_pressure(code, budget);
-        dump_pass(job, "relieve pressure", false);
-    }
-    if (needs_spills(code, budget)) {
-        spill_to_budget(code, job->machine, budget);
-        dump_pass(job, "spill", false);
-    }
-    if (job->machine->allocator_reorder) {
-        hide_latency(code, job->machine, budget, only_disturbed);
-        dump_pass(job, "hide latency", false);
-    }
-    assert(code->peak <= budget && "the passes left too many values in registers");
-}
-
-static bool is_disturbed(const Code *code)
-{
-    for (uint32_t b = 0; b < code->flow.block_count; b++)
-        if (code->disturbed[b]) return true;
-    return false;
-}
-
-static void build_program(Job *job, Program *program)
-{
-    const Resources *before = &job->input->resources;
-    uint32_t threads = ROUND_UP(job->request->block_threads, WARP_SIZE);
-    uint32_t own_stack = before->stack_bytes - MIN(before->stack_bytes, job->frame.local_bytes);
-    uint32_t own_shared = before->shared_bytes - MIN(before->shared_bytes, job->frame.shared_bytes * threads);
-    assign_registers(&job->code, job->space);
-    compute_liveness(&job->code);
-    job->frame =
-        lay_out_frame(&job->code, own_stack, threads ? job->request->shared_spill_bytes / threads : 0);
-    dump_pass(job, "assign", true);
-
-    emit_program(program, &job->code, job->space.has_stack_pointer);
-    program->resources.registers += (uint32_t)job->machine->registers_reserved;
-    program->resources.stack_bytes = ROUND_UP(job->frame.local_bytes, FRAME_ALIGNMENT);
-    program->resources.shared_bytes = own_shared + job->frame.shared_bytes * threads;
-}
-
-static bool run_passes(Job *job, Allocation *allocation, Diag *diag)
-{
-    const Program *input = job->input;
-    uint32_t cap = job->request->cap, highest = (uint32_t)job->machine->registers_max_per_thread;
+    const Machine *machine = brief->machine;
+    const Program *input = brief->input;
     uint32_t own_count = input->has_physical_registers ? input->resources.registers : 0;
-    allocation->minimum_cap = least_register_count(&job->code, job->space.has_stack_pointer) +
-                              (uint32_t)job->machine->registers_reserved;
-    uint32_t asked = cap ? MIN(cap, highest) : highest;
-    if (asked < allocation->minimum_cap)
-        return diag_fail(diag, "a cap of %u is too low: one instruction alone needs a cap of at least %u",
-                         asked, allocation->minimum_cap);
-    if (!cap) cap = own_count ? own_count : choose_default_cap(job, allocation->minimum_cap);
-    cap = MIN(cap, highest);
+    uint32_t cap = brief->request->cap ? brief->request->cap : own_count;
+    brief->spills_for_slack = cap != 0 && (!own_count || cap < own_count);
+    if (!cap) cap = choose_default_cap(brief, &attempt->code, allocation->minimum_cap);
+    cap = MIN(cap, (uint32_t)machine->registers_max_per_thread);
 
-    bool fits_as_it_is = own_count && own_count <= cap;
-    bool keeps_code = fits_as_it_is && own_count == cap && !job->request->shared_spill_bytes;
+    bool keeps_code = own_count == cap && !brief->request->shared_spill_bytes;
     if (!keeps_code) {
-        set_cap(job, MAX(cap, allocation->minimum_cap));
-        fit_to_budget(job, own_count >= cap);
-        keeps_code = fits_as_it_is && !is_disturbed(&job->code);
+        cap = MAX(cap, allocation->minimum_cap);
+        brief->space = space_under(machine, cap);
+        brief->trusts_order = own_count >= cap;
+        finish_best_attempt(attempt, brief, cap - allocation->minimum_cap);
+        keeps_code = own_count && own_count <= cap && !is_disturbed(&attempt->code);
     }
-    if (keeps_code)
+    if (keeps_code) {
         program_copy(&allocation->program, input);
-    else
-        build_program(job, &allocation->program);
-    if (!allocation->program.has_control_fields || job->machine->fixed_latencies_changed)
-        derive_control_fields(&allocation->program, job->machine);
-    dump_program(&allocation->program, job->request->dump);
-    return true;
+    } else {
+        emit_program(&allocation->program, &attempt->code, attempt->resources, brief->space.has_stack_pointer);
+        allocation->program.resources.registers += (uint32_t)machine->registers_reserved;
+    }
+    if (!allocation->program.has_control_fields || machine->fixed_latencies_changed)
+        derive_control_fields(&allocation->program, machine);
 }
 
 bool allocate_registers(Allocation *allocation, const Program *input, const Machine *machine,
                         const AllocRequest *request, Diag *diag)
 {
     *allocation = (Allocation){0};
-    Job job = {.input = input,
-               .machine = machine,
-               .request = request,
-               .space = {.has_stack_pointer = machine->registers_reserved > 0,
-                         .banks = (uint32_t)machine->registers_banks}};
-    recover_values(&job);
-    bool ok = run_passes(&job, allocation, diag);
-    code_free(&job.code);
-    return ok;
+    uint32_t highest = (uint32_t)machine->registers_max_per_thread;
+    Brief brief = {input, machine, request, space_under(machine, highest), false, false};
+    Attempt attempt;
+    attempt_start(&attempt, &brief);
+    allocation->minimum_cap = least_register_count(&attempt.code, brief.space.has_stack_pointer) + (uint32_t)machine->registers_reserved;
+    uint32_t cap = request->cap ? MIN(request->cap, highest) : highest;
+    bool fits = cap >= allocation->minimum_cap;
+    if (fits) allocate_within(allocation, &attempt, &brief);
+    if (fits && request->dump) {
+        buffer_puts(request->dump, buffer_text(&attempt.dump));
+        dump_program(&allocation->program, request->dump);
+    }
+    attempt_free(&attempt);
+    return fits || diag_fail(diag, "a cap of %u is too low: one instruction alone needs a cap of at least %u", cap, allocation->minimum_cap);
 }

@@ -33,11 +33,12 @@ static Inst emit_node(Program *program, const Code *code, const Node *node, bool
     return inst;
 }
 
-void emit_program(Program *program, const Code *code, bool has_stack_pointer)
+void emit_program(Program *program, const Code *code, Resources resources, bool has_stack_pointer)
 {
     const Program *input = code->program;
     Program draft = *input; /* borrows the input's strings and tables until it is copied */
     draft.arena = (Arena){0};
+ draft.resources = resources;
     draft.has_physical_registers = true;
     draft.has_control_fields = false;
     draft.register_names = NULL;

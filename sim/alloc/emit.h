@@ -3,6 +3,6 @@
 
 #include "alloc/code.h"
 
-/* Fills in all but the control fields and the sizes of the frame and of shared memory. Resources.registers
- * counts up to the highest register named. */
-void emit_program(Program *program, const Code *code, bool has_stack_pointer);
+/* Leaves the control fields to be derived. Of `resources` it sets the spill bytes, and the registers to count
+ * up to the highest one named. */
+void emit_program(Program *program, const Code *code, Resources resources, bool has_stack_pointer);

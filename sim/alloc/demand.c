@@ -1,4 +1,4 @@
-/* How much of a register file one node's operands take. */
+/* How much of a register file the code needs. */
 #include <string.h>
 
 #include "alloc/assign.h"
@@ -60,4 +60,21 @@ uint32_t least_register_count(const Code *code, bool has_stack_pointer)
         least = MAX(least, count);
     }
     return least;
+}
+
+uint32_t register_demand(const Code *code)
+{
+    uint32_t demand = code->peak;
+    uint32_t *seen_in = numbers_filled(code->values.count, NONE);
+    for (uint32_t bundle = 0; bundle < code->flow.bundle_count; bundle++) {
+        uint32_t count = bundle_reserve(code, bundle).registers;
+        FOR_LIST (block, &code->flow.starting, bundle)
+            FOR_LIST (value, &code->live_in, *block) {
+                count += seen_in[*value] != bundle;
+                seen_in[*value] = bundle;
+            }
+        demand = MAX(demand, count);
+    }
+    free(seen_in);
+    return demand;
 }
