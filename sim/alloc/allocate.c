@@ -32,7 +32,8 @@ static uint32_t top_of_step(const Brief *brief, uint32_t registers)
     BlockDemand demand = {.registers = MIN(registers, (uint32_t)machine->registers_max_per_thread),
                           .threads = threads ? threads : WARP_SIZE * (uint32_t)machine->sm_schedulers,
                           .shared_bytes = brief->input->resources.shared_bytes};
-    uint32_t top = occupancy_register_limit(machine, demand, MAX(occupancy_of(machine, demand).blocks_per_sm, 1));
+    uint32_t top =
+        occupancy_register_limit(machine, demand, MAX(occupancy_of(machine, demand).blocks_per_sm, 1));
     return top ? top : demand.registers;
 }
 
@@ -115,7 +116,8 @@ static void dump_program(const Program *program, Buffer *out)
     }
 }
 
-/* Physical code that fits is kept unless more registers let some block run faster, or hold what it spilled. */
+/* Physical code that fits is kept unless more registers let some block run faster, or hold what it spilled.
+ */
 static void allocate_within(Allocation *allocation, Attempt *attempt, Brief *brief)
 {
     const Machine *machine = brief->machine;
@@ -137,7 +139,8 @@ static void allocate_within(Allocation *allocation, Attempt *attempt, Brief *bri
     if (keeps_code) {
         program_copy(&allocation->program, input);
     } else {
-        emit_program(&allocation->program, &attempt->code, attempt->resources, brief->space.has_stack_pointer);
+        emit_program(&allocation->program, &attempt->code, attempt->resources,
+                     brief->space.has_stack_pointer);
         allocation->program.resources.registers += (uint32_t)machine->registers_reserved;
     }
     if (!allocation->program.has_control_fields || machine->fixed_latencies_changed)
@@ -152,7 +155,8 @@ bool allocate_registers(Allocation *allocation, const Program *input, const Mach
     Brief brief = {input, machine, request, space_under(machine, highest), false, false};
     Attempt attempt;
     attempt_start(&attempt, &brief);
-    allocation->minimum_cap = least_register_count(&attempt.code, brief.space.has_stack_pointer) + (uint32_t)machine->registers_reserved;
+    allocation->minimum_cap = least_register_count(&attempt.code, brief.space.has_stack_pointer) +
+                              (uint32_t)machine->registers_reserved;
     uint32_t cap = request->cap ? MIN(request->cap, highest) : highest;
     bool fits = cap >= allocation->minimum_cap;
     if (fits) allocate_within(allocation, &attempt, &brief);
@@ -161,5 +165,6 @@ bool allocate_registers(Allocation *allocation, const Program *input, const Mach
         dump_program(&allocation->program, request->dump);
     }
     attempt_free(&attempt);
-    return fits || diag_fail(diag, "a cap of %u is too low: one instruction alone needs a cap of at least %u", cap, allocation->minimum_cap);
+    return fits || diag_fail(diag, "a cap of %u is too low: one instruction alone needs a cap of at least %u",
+                             cap, allocation->minimum_cap);
 }

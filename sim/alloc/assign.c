@@ -7,7 +7,7 @@
 
 #include "alloc/homes.h"
 
-enum {  COST_OF_STRAYING = 1, COST_OF_MOVE = 8, COST_OF_PARKING = 64 };
+enum { COST_OF_STRAYING = 1, COST_OF_MOVE = 8, COST_OF_PARKING = 64 };
 
 /* Where values are on the edges of a bundle. */
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
     Code *code;
     RegisterSpace space;
     Homes homes;
- uint32_t *reg_of; /* by value */
+    uint32_t *reg_of;        /* by value */
     uint32_t *mark, marking; /* a set of values: those whose mark is `marking` */
     uint32_t holder[REGISTERS_PER_FILE];
     Layout *layouts;
@@ -283,7 +283,6 @@ static void decide_layout(Assigner *assigner, uint32_t bundle)
                 wishes[round] ? wishes[round][next->key] : homes_pick(&assigner->homes, next->key, closed);
             if (reg == NONE || set_has(&closed, reg)) continue;
             set_add(&closed, next->item = reg);
-            
         }
     assigner->layouts[bundle] = (Layout){true, first, (uint32_t)placements->count - first, run};
 }
@@ -359,7 +358,7 @@ static void assign_block(Assigner *assigner, uint32_t block)
     FOR_NODES (node, code, block) {
         assigner->served = node->served;
         homes_seek(&assigner->homes, gap_before(code, block, node) + 1);
- if (node != terminator) assign_node(assigner, node);
+        if (node != terminator) assign_node(assigner, node);
     }
     leave_block(assigner, block, terminator);
 }
@@ -375,7 +374,7 @@ void assign_registers(Code *code, RegisterSpace space)
     memset(assigner.holder, UINT8_MAX, sizeof assigner.holder);
     VEC_RESERVE(&assigner.placements, space.count);
     homes_init(&assigner.homes, code, space);
-for (uint32_t i = 0; i < code->flow.block_count; i++) assign_block(&assigner, code->flow.order[i]);
+    for (uint32_t i = 0; i < code->flow.block_count; i++) assign_block(&assigner, code->flow.order[i]);
     rewrite_commit(&assigner.rewrite, code);
     homes_free(&assigner.homes);
     free(assigner.reg_of);

@@ -20,8 +20,8 @@ bool shares_wider_operand(const Code *code, const Node *node, unsigned first);
 /* The least `count` with which every node's operands can be laid out. */
 uint32_t least_register_count(const Code *code, bool has_stack_pointer);
 
-/* The usable registers that the code needs as it stands: its peak, or more if a bundle does, as that holds the
- * values of all its edges at once. Needs liveness, and no slots. */
+/* The usable registers that the code needs as it stands: its peak, or more if a bundle does, as that holds
+ * the values of all its edges at once. Needs liveness, and no slots. */
 uint32_t register_demand(const Code *code);
 
 /* Sets the location of every word that is not a slot. Where homes fall short it adds moves, and with no

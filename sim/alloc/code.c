@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-
-
 Node *block_terminator(const Code *code, uint32_t block)
 {
     if (code->block_start[block] == code->block_start[block + 1]) return NULL;
@@ -208,7 +206,7 @@ void code_free(Code *code)
     free(code->disturbed);
     lists_free(&code->live_in);
     lists_free(&code->live_out);
- map_free(&code->carried);
+    map_free(&code->carried);
 }
 
 const Word *copy_source(const Code *code, const Node *node)

@@ -29,7 +29,7 @@ void dependences_init(Dependences *graph, Code *code)
 void dependences_free(Dependences *graph)
 {
     free(graph->resources);
- free(graph->resource_of);
+    free(graph->resource_of);
     VEC_FREE(&graph->edges);
     VEC_FREE(&graph->first_edge);
     VEC_FREE(&graph->readers);

@@ -17,8 +17,8 @@ typedef struct {
     Numbers first_edge; /* node i has edges first_edge[i] up to first_edge[i + 1] */
 
     struct Resource *resources;
- uint32_t *resource_of; /* by value */
-    Pairs readers; /* linked lists of (node, next) */
+    uint32_t *resource_of; /* by value */
+    Pairs readers;         /* linked lists of (node, next) */
     uint32_t epoch;
 } Dependences;
 

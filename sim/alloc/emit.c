@@ -38,7 +38,7 @@ void emit_program(Program *program, const Code *code, Resources resources, bool 
     const Program *input = code->program;
     Program draft = *input; /* borrows the input's strings and tables until it is copied */
     draft.arena = (Arena){0};
- draft.resources = resources;
+    draft.resources = resources;
     draft.has_physical_registers = true;
     draft.has_control_fields = false;
     draft.register_names = NULL;

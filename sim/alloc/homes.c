@@ -165,7 +165,8 @@ static void place_travellers(Homes *homes)
     bool *tried = xcalloc(code->values.count, sizeof *tried);
     for (size_t i = 0; i < blocks.count; i++)
         FOR_LIST (value, &code->live_in, blocks.items[i].item) {
-            if (!tried[*value] && !is_slot(code, *value) && homes->home[*value] == NONE) place_single(homes, *value);
+            if (!tried[*value] && !is_slot(code, *value) && homes->home[*value] == NONE)
+                place_single(homes, *value);
             tried[*value] = true;
         }
     free(tried);
@@ -180,7 +181,8 @@ static void list_claims(Homes *homes)
     for (uint32_t v = 0; v < homes->code->values.count; v++)
         FOR_LIST (index, &ranges->of_value, v) {
             reg_of[*index] = homes->home[v];
-            if (homes->home[v] != NONE) VEC_PUSH(&claims, (Pair){ranges->segments.items[*index].first, *index});
+            if (homes->home[v] != NONE)
+                VEC_PUSH(&claims, (Pair){ranges->segments.items[*index].first, *index});
         }
     pairs_sort(&claims);
     for (size_t i = 0; i < claims.count; i++) claims.items[i].key = reg_of[claims.items[i].item];
@@ -243,18 +245,21 @@ uint32_t homes_pick(Homes *homes, uint32_t value, RegisterSet excluded)
     excluded = set_union(excluded, homes->occupants.unusable);
     uint32_t wish = homes->home[value] == NONE ? twin_home(homes, value) : homes->home[value];
     bool is_home = wish == homes->home[value];
-    if (wish != NONE && !set_has(&excluded, wish) && (is_home || homes_fits(homes, value, wish))) return homes->home[value] = wish;
+    if (wish != NONE && !set_has(&excluded, wish) && (is_home || homes_fits(homes, value, wish)))
+        return homes->home[value] = wish;
 
     double cost[MOST_BANKS] = {0};
     price_banks(homes, value, cost);
     uint32_t last = range_hull(&homes->occupants.ranges, value).last, banks = homes->space.banks;
     uint32_t best = NONE, best_until = 0;
-    for (uint32_t reg = set_first_absent(&excluded); reg != NONE; set_add(&excluded, reg), reg = set_first_absent(&excluded)) {
+    for (uint32_t reg = set_first_absent(&excluded); reg != NONE;
+         set_add(&excluded, reg), reg = set_first_absent(&excluded)) {
         bool best_fits = best != NONE && best_until > last;
         if (best_fits && reg >= homes->in_use) break;
         uint32_t until = claimed_from(homes, reg);
         double gain = best_fits ? cost[best % banks] - cost[reg % banks] : 0;
-        bool better = best_fits ? until > last && (gain > 0 || (gain == 0 && until < best_until)) : best == NONE || until > best_until;
+        bool better = best_fits ? until > last && (gain > 0 || (gain == 0 && until < best_until))
+                                : best == NONE || until > best_until;
         if (!better) continue;
         best = reg;
         best_until = until;

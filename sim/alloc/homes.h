@@ -8,7 +8,7 @@ typedef struct {
     const Code *code;
     RegisterSpace space;
     Occupants occupants;
-    uint32_t *home; /* by value: the register that it can keep all its life, or NONE */
+    uint32_t *home;  /* by value: the register that it can keep all its life, or NONE */
     uint32_t in_use; /* registers below this cost nothing more */
 
     Lists readers;   /* by value: the nodes that read it from a bank along with other values */
@@ -26,7 +26,8 @@ void homes_free(Homes *homes);
 
 /* The questions below are about values that start in this gap. Going backwards is slow. */
 void homes_seek(Homes *homes, uint32_t gap);
-/* Whether the value can stay in that register until it dies, without being in the way of one at home there. */
+/* Whether the value can stay in that register until it dies, without being in the way of one at home there.
+ */
 bool homes_fits(Homes *homes, uint32_t value, uint32_t reg);
 /* The best usable register outside `excluded`, or NONE. It becomes the home of a value that has none. */
 uint32_t homes_pick(Homes *homes, uint32_t value, RegisterSet excluded);

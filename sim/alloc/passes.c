@@ -28,7 +28,8 @@ static void give_back_old_slots(Attempt *attempt, const Brief *brief)
     for (size_t v = 0; v < attempt->code.values.count; v++) {
         Space space = attempt->code.values.items[v].space;
         if (space == SPACE_LOCAL) resources->stack_bytes -= MIN(resources->stack_bytes, 4);
-        if (space == SPACE_SHARED) resources->shared_bytes -= MIN(resources->shared_bytes, 4 * spilling_threads(brief));
+        if (space == SPACE_SHARED)
+            resources->shared_bytes -= MIN(resources->shared_bytes, 4 * spilling_threads(brief));
     }
 }
 

@@ -315,7 +315,7 @@ static void spill_block(Spiller *spiller, uint32_t block)
     size_t nodes_before = spiller->rewrite.nodes.count;
     rewrite_start_block(&spiller->rewrite, block);
     spiller->in_callee = code->flow.blocks[block].in_callee;
- enter_block(spiller, block);
+    enter_block(spiller, block);
     const Node *terminator = block_terminator(code, block);
     const uint32_t *next_uses = spiller->next_uses.items;
     uint32_t position = 0;
@@ -353,7 +353,7 @@ void spill_to_budget(Code *code, const Machine *machine, uint32_t budget)
                        .served = code->program->insts};
     VEC_RESERVE(&spiller.kept, budget);
     survey(&spiller);
- fix_what_calls_carry(code);
+    fix_what_calls_carry(code);
     for (uint32_t i = 0; i < code->flow.block_count; i++) spill_block(&spiller, code->flow.order[i]);
     rewrite_commit(&spiller.rewrite, code);
     mark_replaced_nodes(&spiller);

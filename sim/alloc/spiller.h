@@ -43,7 +43,7 @@ typedef struct {
     Numbers next_uses;  /* by word of the current block */
     Rewrite rewrite;
     const Inst *served;
- bool in_callee;
+    bool in_callee;
 } Spiller;
 
 /* Decides a bundle, starting from what is held at the end of `from`, which may be NONE. */

@@ -1,0 +1,48 @@
+#include "support/allocation.h"
+
+Machine machine_with(const char *assignment, ...)
+{
+    Machine machine;
+    machine_init(&machine);
+    Diag diag = {0};
+    va_list more;
+    va_start(more, assignment);
+    for (; assignment; assignment = va_arg(more, const char *))
+        assert_ok(machine_set(&machine, assignment, &diag), &diag);
+    va_end(more);
+    return machine;
+}
+
+Program allocate_checked(const Program *input, const Machine *machine, AllocRequest request)
+{
+    Diag diag = {0};
+    Allocation allocation;
+    const Program *output = &allocation.program;
+    uint32_t cap = request.cap ? request.cap : (uint32_t)machine->registers_max_per_thread;
+    bool ok = allocate_registers(&allocation, input, machine, &request, &diag) &&
+              check_same_values(input, output, &diag) && check_resources(output, machine, cap, &diag);
+    /* Code that is kept as ptxas made it also relies on queues that keep their order. */
+    bool is_derived = !input->has_control_fields || output->resources.registers != input->resources.registers;
+    if (!ok || (is_derived && !check_hazards(output, machine, cap, &diag)))
+        fail_msg("%s under cap %u: %s", input->name, request.cap, diag_message(&diag));
+    return allocation.program;
+}
+
+uint32_t minimum_cap_of(const Program *input, const Machine *machine)
+{
+    Diag diag = {0};
+    Allocation allocation;
+    if (allocate_registers(&allocation, input, machine, &(AllocRequest){.cap = 1}, &diag))
+        program_free(&allocation.program);
+    diag_free(&diag);
+    return allocation.minimum_cap;
+}
+
+uint32_t count_role(const Program *program, Role role, uint32_t depth)
+{
+    uint32_t count = 0;
+    for (const BasicBlock *block = program->blocks; block < program->blocks + program->block_count; block++)
+        for (uint32_t i = 0; block->loop_depth >= depth && i < block->count; i++)
+            count += program->insts[block->first + i].role == role;
+    return count;
+}

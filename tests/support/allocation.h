@@ -1,0 +1,17 @@
+/* Allocating in tests. */
+#pragma once
+
+#include "alloc/allocate.h"
+#include "support/alloc_checker.h"
+#include "support/random_program.h"
+#include "support/test.h"
+
+/* Every value at its default, with the assignments applied: "allocator.policy=colouring", ..., NULL. */
+Machine machine_with(const char *assignment, ...);
+
+/* Fails the test unless the allocation succeeds and passes every check. The caller frees the result. */
+Program allocate_checked(const Program *input, const Machine *machine, AllocRequest request);
+
+uint32_t minimum_cap_of(const Program *input, const Machine *machine);
+/* Instructions of that role in blocks at least `depth` loops deep. */
+uint32_t count_role(const Program *program, Role role, uint32_t depth);
