@@ -211,6 +211,22 @@ static void every_bundled_trace_runs(void **state)
     globfree(&found);
 }
 
+static void the_manuals_examples_run(void **state)
+{
+    (void)state;
+    static const char OPENING[] = "```trace\n";
+    unsigned examples = 0;
+    for (const char *at = file_text("docs/trace-format.md"); (at = strstr(at, OPENING)); examples++) {
+        at += strlen(OPENING);
+        char *text = xformat("%.*s", (int)strcspn(at, "`"), at);
+        TraceFile *file = parse_trace(text);
+        assert_true(streamed_insts(&file->trace, dim3_count(file->trace.launch.grid) - 1, 8) > 100);
+        trace_file_free(file);
+        free(text);
+    }
+    assert_int_equal(examples, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -225,6 +241,7 @@ int main(void)
         cmocka_unit_test(options_replace_the_launch),
         cmocka_unit_test(text_is_read_as_people_save_it),
         cmocka_unit_test(every_bundled_trace_runs),
+        cmocka_unit_test(the_manuals_examples_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
