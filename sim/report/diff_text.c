@@ -75,8 +75,8 @@ void diff_text(const Diff *diff, Terminal *out)
     for (int side = 0; side < 2; side++) collect_facts(&diff->sweeps[side], facts[side], &out->scratch);
     Table table = {0};
     table_column(&table, "", COLUMN_LEFT);
-    table_column(&table, "A", COLUMN_ELASTIC);
-    table_column(&table, "B", COLUMN_ELASTIC);
+    table_column(&table, "A", COLUMN_PATH);
+    table_column(&table, "B", COLUMN_PATH);
     for (int fact = 0; fact < FACT_COUNT; fact++) {
         const char *a = facts[0][fact], *b = facts[1][fact];
         if (!a && !b) continue;

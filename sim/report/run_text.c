@@ -53,8 +53,9 @@ static void print_cycles(const Prediction *prediction, Terminal *out)
 static const char *sites_clause(uint32_t sites, double executed, const char *heat, Arena *arena)
 {
     if (!sites) return arena_format(arena, "none is on a %s path", heat);
-    return arena_format(arena, "%s on %s paths ran %s", counted(arena, sites, "instruction"), heat,
-                        counted(arena, executed, "time"));
+    const char *ran =
+        executed > 0 ? arena_format(arena, "ran %s", counted(arena, executed, "time")) : "never ran";
+    return arena_format(arena, "%s on %s paths %s", counted(arena, sites, "instruction"), heat, ran);
 }
 
 static void print_cost(const char *what, const TrafficCost *cost, Terminal *out)

@@ -38,7 +38,7 @@ static void print_title(const Study *study, Terminal *out)
         if (first == i) models = text_format(out, "%s%s, ", models, model_words(machine, &out->scratch));
         points += study->sweeps[i].row_count;
     }
-    terminal_put(out, STYLE_BOLD, text_shortened(out, subject->name, out->width));
+    terminal_put(out, STYLE_BOLD, text_shortened(out, subject->name, out->width, true));
     terminal_newline(out);
     terminal_paragraph(out, "", "%s on %sallocator %s", counted(&out->scratch, (double)points, "point"),
                        models, allocator_name(subject->allocator));
@@ -52,7 +52,7 @@ void study_text(const Study *study, Terminal *out)
     print_title(study, out);
     Table table = {0};
     for (size_t axis = 0; axis < study->axis_count; axis++)
-        table_column(&table, study->axes[axis].key, COLUMN_ELASTIC);
+        table_column(&table, study->axes[axis].key, COLUMN_PATH);
     table_column(&table, "variant", COLUMN_LEFT);
     table_column(&table, "regs", COLUMN_RIGHT);
     table_column(&table, "blocks/SM", COLUMN_OPTIONAL);

@@ -34,7 +34,7 @@ void sweep_title_text(const Sweep *sweep, Terminal *out)
 {
     Arena *arena = &out->scratch;
     const Subject *subject = sweep->subject;
-    terminal_put(out, STYLE_BOLD, text_shortened(out, subject->name, out->width));
+    terminal_put(out, STYLE_BOLD, text_shortened(out, subject->name, out->width, true));
     terminal_newline(out);
     terminal_paragraph(out, "", "%s of %s on %s, allocator %s",
                        counted(arena, (double)dim3_count(subject->launch.grid), "block"),

@@ -34,8 +34,8 @@ static TableColumn *widest_elastic(const Table *table)
     TableColumn *widest = NULL;
     for (size_t i = 0; i < table->columns.count; i++) {
         TableColumn *column = &table->columns.items[i];
-        if (column->kind == COLUMN_ELASTIC && column->width > (widest ? widest->width : LEAST_ELASTIC_WIDTH))
-            widest = column;
+        bool is_elastic = column->kind == COLUMN_ELASTIC || column->kind == COLUMN_PATH;
+        if (is_elastic && column->width > (widest ? widest->width : LEAST_ELASTIC_WIDTH)) widest = column;
     }
     return widest;
 }
@@ -59,7 +59,7 @@ static void print_line(const Table *table, const char *const *cells, const Table
     for (size_t i = 0; i < row->count; i++) {
         const TableColumn *column = &table->columns.items[i];
         if (column->hidden) continue;
-        const char *text = text_shortened(out, cells[i], column->width);
+        const char *text = text_shortened(out, cells[i], column->width, column->kind == COLUMN_PATH);
         int padding = (int)(column->width - text_width(text));
         int before = column->kind == COLUMN_RIGHT ? padding : 0;
         buffer_printf(&line, "%*s%s%*s", before, "", text, padding - before + GAP, "");

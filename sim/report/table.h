@@ -7,6 +7,7 @@ typedef enum {
     COLUMN_LEFT,
     COLUMN_RIGHT,
     COLUMN_ELASTIC,  /* on the left, and cut short when the table would be too wide */
+    COLUMN_PATH,     /* the same, but cut in the middle */
     COLUMN_OPTIONAL, /* on the left, and left out before anything is cut short */
 } ColumnKind;
 

@@ -135,12 +135,12 @@ static const char *skip_characters(const char *text, size_t count)
     return text;
 }
 
-const char *text_shortened(Terminal *out, const char *text, size_t width)
+const char *text_shortened(Terminal *out, const char *text, size_t width, bool keep_end)
 {
     static const char gap[] = "...";
     size_t whole = text_width(text);
     if (whole <= MAX(width, strlen(gap))) return text;
-    size_t kept = MAX(width, strlen(gap)) - strlen(gap), tail = kept / 3;
+    size_t kept = MAX(width, strlen(gap)) - strlen(gap), tail = keep_end ? kept / 2 : 0;
     int head_bytes = (int)(skip_characters(text, kept - tail) - text);
     return text_format(out, "%.*s%s%s", head_bytes, text, gap, skip_characters(text, whole - tail));
 }

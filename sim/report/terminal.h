@@ -35,5 +35,5 @@ size_t text_width(const char *text);
 
 /* These strings last as long as the terminal. */
 __attribute__((format(printf, 2, 3))) const char *text_format(Terminal *out, const char *format, ...);
-const char *text_shortened(Terminal *out, const char *text, size_t width); /* cut in the middle */
+const char *text_shortened(Terminal *out, const char *text, size_t width, bool keep_end);
 const char *text_bar(Terminal *out, double share, unsigned width);

@@ -127,14 +127,18 @@ static bool choose_kernel(Subject *subject, Diag *diag)
     return true;
 }
 
-static bool refuse_incomplete_launch(const Subject *subject, const char *missing, Diag *diag)
+static bool refuse_incomplete_launch(Subject *subject, const char *missing, Diag *diag)
 {
+    size_t kernel_count;
+    module_kernels(subject->module, &kernel_count);
     char *line = kernel_launch_template(subject->kernel);
-    diag_record(diag, STATUS_BAD_INPUT, NULL, "%s needs %s. Fill in the capitals, then %s:\n%s",
-                subject->name, missing,
-                module_text(subject->module) ? "put this line in the file or its flags on the command line"
-                                             : "put these flags on the command line",
-                line);
+    const char *flags = strstr(line, " --");
+    const char *choice =
+        kernel_count > 1 ? arena_format(&subject->arena, " --kernel '%s'", subject->name) : "";
+    diag_record(diag, STATUS_BAD_INPUT, NULL,
+                "%s needs %s.\nFill in the capitals, and put %s on the command line:\n%.*s%s%s",
+                subject->name, missing, module_text(subject->module) ? "this in the file or" : "these flags",
+                (int)(flags - line), line, choice, flags);
     free(line);
     return false;
 }

@@ -18,7 +18,7 @@ static void tables_align_and_fit(void **state)
     Terminal out = {.width = 24};
     Table table = {0};
     table_column(&table, "n", COLUMN_RIGHT);
-    table_column(&table, "name", COLUMN_ELASTIC);
+    table_column(&table, "name", COLUMN_PATH);
     table_row(&table, STYLE_BOLD);
     table_cell(&table, "100");
     table_cell(&table, "a_very_long_kernel_name<float>");
@@ -27,7 +27,7 @@ static void tables_align_and_fit(void **state)
     table_remark(&table, "a remark that takes two lines");
     table_print(&table, &out);
     assert_string_equal(out.text.data, "  n  name\n"
-                                       "100  a_very_long...loat>\n"
+                                       "100  a_very_l...e<float>\n"
                                        "  7  a remark that takes\n"
                                        "     two lines\n");
     terminal_free(&out);
