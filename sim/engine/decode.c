@@ -204,7 +204,8 @@ TimedInst *decode_program(const Program *program, const Machine *machine)
         for (uint32_t i = block->first; i < block->first + block->count; i++) {
             code[i] = decode(&program->insts[i], machine);
             /* Queued instructions read their sources later, in cycles that the others leave free. */
-            if (code[i].action == ACTION_COMPUTE && code[i].pipe != PIPE_TENSOR)
+            if (machine->registers_bank_conflicts != 0 && code[i].action == ACTION_COMPUTE &&
+                code[i].pipe != PIPE_TENSOR)
                 count_bank_reads(&code[i], &program->insts[i], machine, cache);
         }
     }
