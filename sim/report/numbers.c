@@ -2,9 +2,14 @@
 
 #include <math.h>
 
+static int decimals_for(double value)
+{
+    return value < 9.995 ? 2 : value < 99.95 ? 1 : 0;
+}
+
 static const char *three_digits(Arena *arena, double value, const char *unit)
 {
-    return arena_format(arena, "%.*f %s", value < 9.995 ? 2 : value < 99.95 ? 1 : 0, value, unit);
+    return arena_format(arena, "%.*f %s", decimals_for(value), value, unit);
 }
 
 const char *time_text(Arena *arena, double microseconds)
@@ -37,6 +42,11 @@ const char *percent_text(Arena *arena, double share)
 {
     double tenths = round(1000 * share);
     return arena_format(arena, "%.*f%%", fabs(tenths) < 100 && fmod(tenths, 10) != 0, tenths / 10 + 0.0);
+}
+
+const char *ratio_text(Arena *arena, double ratio)
+{
+    return arena_format(arena, "%.*fx", decimals_for(ratio), ratio);
 }
 
 const char *counted(Arena *arena, double count, const char *noun)

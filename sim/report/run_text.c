@@ -200,9 +200,10 @@ static void print_summary(const Sweep *sweep, const Row *baseline, Terminal *out
                           : row->status == ROW_CANNOT_SIMULATE ? "not modelled"
                           : row->status == ROW_CANNOT_BUILD    ? "cannot build"
                                                                : "cannot launch";
-    terminal_heading(
-        out, text_format(out, "%s: %s%s", row_name(row, arena), outcome,
-                         baseline ? text_format(out, ", %.2fx the default's speed", row->speedup) : ""));
+    terminal_heading(out, text_format(out, "%s: %s%s", row_name(row, arena), outcome,
+                                      baseline ? text_format(out, ", %s the default's speed",
+                                                             ratio_text(arena, row->speedup))
+                                               : ""));
     if (row->status == ROW_CANNOT_BUILD || row->status == ROW_CANNOT_LAUNCH)
         terminal_paragraph(out, "", "%s", row->reason);
     if (row->status == ROW_OK) terminal_paragraph(out, "", "%s", bottleneck_sentence(row, arena));

@@ -182,7 +182,8 @@ const char *sweep_verdict(const Sweep *sweep, Arena *arena)
     if (sweep->worth_changing && sweep->baseline->status != ROW_OK)
         return arena_format(arena, "Use %s: the default build does not run.", name);
     if (sweep->worth_changing)
-        return arena_format(arena, "Use %s: %.2fx as fast as the default.", name, best->speedup);
+        return arena_format(arena, "Use %s: %s as fast as the default.", name,
+                            ratio_text(arena, best->speedup));
     if (sweep->baseline->status != ROW_OK)
         return arena_format(arena, "%s is fastest; the default has no time.", name);
     if (best->speedup <= 1) return "Leave the kernel alone: no variant beats the default.";
@@ -205,7 +206,7 @@ static const char *other_code_outcome(const Sweep *sweep, const Row *pasted, Are
         bytes_text(arena, resources->spill_store_bytes), time_text(arena, pasted->prediction.time_us));
     if (sweep->baseline->status != ROW_OK) return arena_format(arena, "%s.", build);
     double speedup = sweep->baseline->prediction.time_us / pasted->prediction.time_us;
-    return arena_format(arena, "%s, %.2fx the default's speed%s.", build, speedup,
+    return arena_format(arena, "%s, %s the default's speed%s.", build, ratio_text(arena, speedup),
                         speedup > 1 + sweep->ratio_error ? "" : ", which is not worth the change");
 }
 

@@ -7,7 +7,6 @@
 
 /* What the table takes besides its names, bars and bottlenecks. */
 enum { FIXED_TABLE_WIDTH = 44, LEAST_BAR = 5, MOST_BAR = 24 };
-enum { MOST_NAMES_IN_NOTE = 3 };
 
 const char *model_words(const Machine *machine, Arena *arena)
 {
@@ -42,30 +41,38 @@ void sweep_title_text(const Sweep *sweep, Terminal *out)
                        model_words(&sweep->machine, arena), allocator_name(subject->allocator));
 }
 
-static bool has_note(const Row *row, const char *note)
+static bool alike_but_for_numbers(const char *one, const char *other)
+{
+    static const char digits[] = "0123456789";
+    for (;; one++, other++) {
+        one += strspn(one, digits);
+        other += strspn(other, digits);
+        if (*one != *other || !*one) return *one == *other;
+    }
+}
+
+static bool has_like_note(const Row *row, const char *note)
 {
     for (size_t i = 0; i < row->candidate.build.notes.count; i++)
-        if (strcmp(row->candidate.build.notes.items[i], note) == 0) return true;
+        if (alike_but_for_numbers(row->candidate.build.notes.items[i], note)) return true;
     return false;
 }
 
-/* Prints nothing unless `first` is the first row that has it. */
+/* Prints nothing unless `first` is the first row that has such a note. */
 static void print_note(const Sweep *sweep, const Row *first, const char *note, Terminal *out)
 {
-    const char *names = row_name(first, &out->scratch);
-    size_t count = 1;
+    const char *others = "";
+    size_t count = 0;
     for (const Row *row = sweep->rows; row < sweep->rows + sweep->row_count; row++) {
-        if (row == first || !has_note(row, note)) continue;
+        if (row == first || !has_like_note(row, note)) continue;
         if (row < first) return;
-        if (count++ < MOST_NAMES_IN_NOTE)
-            names = text_format(out, "%s, %s", names, row_name(row, &out->scratch));
+        others = ++count == 1 ? text_format(out, "; likewise %s", row_name(row, &out->scratch))
+                              : text_format(out, "; likewise %zu more", count);
     }
-    if (count > MOST_NAMES_IN_NOTE)
-        names = text_format(out, "%s and %zu more", names, count - MOST_NAMES_IN_NOTE);
-    if (count == sweep->row_count)
+    if (sweep->row_count == 1)
         terminal_paragraph(out, "Note: ", "%s", note);
     else
-        terminal_paragraph(out, "Note: ", "%s: %s", names, note);
+        terminal_paragraph(out, "- ", "%s: %s%s", row_name(first, &out->scratch), note, others);
 }
 
 void sweep_notes_text(const Sweep *sweep, Terminal *out)
@@ -120,9 +127,8 @@ static void add_row(const Sweep *sweep, const Row *row, unsigned bar, Table *tab
     }
     double time = row->prediction.time_us;
     table_cell(table, time_text(arena, time));
-    table_cell(table,
-               text_format(out, "%s %s", row->speedup > 0 ? text_format(out, "%.2fx", row->speedup) : "    -",
-                           text_bar(out, sweep->best->prediction.time_us / time, bar)));
+    table_cell(table, text_format(out, "%s %s", row->speedup > 0 ? ratio_text(arena, row->speedup) : "    -",
+                                  text_bar(out, sweep->best->prediction.time_us / time, bar)));
     table_cell(table, bottleneck_cell(row, out));
 }
 

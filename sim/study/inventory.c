@@ -67,7 +67,8 @@ static bool keep_matching(Inventory *inventory, const char *text, const char *pa
     size_t kept = 0;
     for (size_t i = 0; i < inventory->items.count; i++) {
         InventoryItem item = inventory->items.items[i];
-        if (strstr(item.name, text) || strstr(item.symbol, text)) inventory->items.items[kept++] = item;
+        if (kernel_matches(&(Kernel){.symbol = item.symbol, .name = item.name}, text))
+            inventory->items.items[kept++] = item;
     }
     inventory->items.count = kept;
     return kept || diag_fail(diag, "no kernel of %s has '%s' in its name; leave out --kernel to list them",

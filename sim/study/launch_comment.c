@@ -144,14 +144,13 @@ bool launch_comments_read(const char *text, const char *path, Arena *arena, Laun
     return ok && check_distinct(comments, path, diag);
 }
 
-const LaunchFlags *launch_comment_for(const LaunchComments *comments, const char *symbol,
-                                      const char *readable)
+const LaunchFlags *launch_comment_for(const LaunchComments *comments, const Kernel *kernel)
 {
     const LaunchFlags *best = NULL;
     size_t longest = 0;
     for (size_t i = 0; i < comments->count; i++) {
         const char *part = comments->items[i].kernel ? comments->items[i].kernel : "";
-        if ((strstr(readable, part) || strcmp(symbol, part) == 0) && (!best || strlen(part) > longest)) {
+        if (kernel_matches(kernel, part) && (!best || strlen(part) > longest)) {
             best = &comments->items[i];
             longest = strlen(part);
         }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "study/launch.h"
+#include "toolchain/kernel.h"
 
 typedef struct {
     const LaunchFlags *items;
@@ -12,6 +13,5 @@ typedef struct {
  * with --kernel. The results point into `text`, which is normalised already. */
 bool launch_comments_read(const char *text, const char *path, Arena *arena, LaunchComments *comments,
                           Diag *diag);
-/* The launch whose --kernel matches most of either name, else the one without --kernel, else NULL. */
-const LaunchFlags *launch_comment_for(const LaunchComments *comments, const char *symbol,
-                                      const char *readable);
+/* The launch whose --kernel matches most of its name, else the one without --kernel, else NULL. */
+const LaunchFlags *launch_comment_for(const LaunchComments *comments, const Kernel *kernel);

@@ -122,7 +122,7 @@ static bool choose_kernel(Subject *subject, Diag *diag)
     subject->kernel = module_choose_kernel(subject->module, wanted, diag);
     if (!subject->kernel) return false;
     subject->name = short_kernel_name(subject->kernel->name, &subject->arena);
-    subject->comment = launch_comment_for(&comments, subject->kernel->symbol, subject->kernel->name);
+    subject->comment = launch_comment_for(&comments, subject->kernel);
     if (!subject->comment && lender) subject->comment = lender->comment;
     return true;
 }

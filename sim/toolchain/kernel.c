@@ -33,6 +33,14 @@ static Match match_kernel(const Kernel *kernel, const char *wanted)
     return match;
 }
 
+bool kernel_matches(const Kernel *kernel, const char *text)
+{
+    char *wanted = without_spaces(text);
+    Match match = match_kernel(kernel, wanted);
+    free(wanted);
+    return match != MATCH_NONE;
+}
+
 static void list_kernels(const Kernel *kernels, const Match *matches, size_t count, Match best, Buffer *list)
 {
     size_t listed = 0;

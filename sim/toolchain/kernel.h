@@ -37,6 +37,9 @@ typedef struct {
     uint32_t parameter_count;
 } Kernel;
 
+/* Whether `text` is part of its name or symbol, spaces aside. */
+bool kernel_matches(const Kernel *kernel, const char *text);
+
 /* The kernel whose symbol or name is `text`, or else the only one that contains it; with a NULL `text`, the
  * only kernel. Otherwise NULL, with an error that lists the candidates. `file` is for that message. */
 const Kernel *kernel_choose(const Kernel *kernels, size_t count, const char *text, const char *file,

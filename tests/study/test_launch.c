@@ -33,17 +33,22 @@ static void comment_is_read_however_it_is_spaced(void **state)
     assert_string_equal(launch->folder, "src");
 }
 
+static const LaunchFlags *launch_for(const LaunchComments *comments, const char *name)
+{
+    return launch_comment_for(comments, &(Kernel){.symbol = "_Z1k", .name = name});
+}
+
 static void each_kernel_gets_its_closest_comment(void **state)
 {
     (void)state;
     LaunchComments comments = read_comments("// launch: --grid 1\n"
                                             "// launch: --kernel scan --grid 2\n"
-                                            "// launch: --kernel \"scan<int, 4>\" --grid 3\n");
-    assert_int_equal(launch_comment_for(&comments, "_Z1a", "fill(int*)")->grid.x, 1);
-    assert_int_equal(launch_comment_for(&comments, "_Z1b", "void scan<int, 8>(int*)")->grid.x, 2);
-    assert_int_equal(launch_comment_for(&comments, "_Z1c", "void scan<int, 4>(int*)")->grid.x, 3);
+                                            "// launch: --kernel \"scan<int,4>\" --grid 3\n");
+    assert_int_equal(launch_for(&comments, "fill(int*)")->grid.x, 1);
+    assert_int_equal(launch_for(&comments, "void scan<int, 8>(int*)")->grid.x, 2);
+    assert_int_equal(launch_for(&comments, "void scan<int, 4>(int*)")->grid.x, 3);
     comments = read_comments("// launch: --kernel scan --grid 2\n");
-    assert_null(launch_comment_for(&comments, "fill", "fill"));
+    assert_null(launch_for(&comments, "fill"));
 }
 
 static void bad_comments_name_their_place_and_cause(void **state)
