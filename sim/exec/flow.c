@@ -131,6 +131,16 @@ static void find_slow_paths(Finder *finder)
         bitset_add(flow->slow_paths, block);
         bitset_add(flow->slow_path_tests, block - 1);
     }
+    /* The routines belong to the slow paths too, unless they are also called in another way. */
+    uint64_t *called[2] = {bitset_new(&flow->arena, program->block_count),
+                           bitset_new(&flow->arena, program->block_count)};
+    for (unsigned is_slow = 0; is_slow < 2; is_slow++) {
+        for (uint32_t block = 0; block < program->block_count; block++)
+            if (bitset_has(flow->slow_paths, block) == is_slow) reach_callees(finder, called[is_slow], block);
+        spread_forward(finder, called[is_slow]);
+    }
+    for (size_t i = 0; i < bitset_words(program->block_count); i++)
+        flow->slow_paths[i] |= called[1][i] & ~called[0][i];
 }
 
 /* A depth-first walk from `root`. An edge to a block that is still being walked closes a loop. */

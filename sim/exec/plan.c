@@ -64,6 +64,7 @@ static Recurrence make_recurrence(Planner *planner, const Loop *loop, const uint
 static bool plan_loop(Planner *planner, const Loop *loop, LoopPlan *made)
 {
     const Code *code = planner->plan->code;
+    if (bitset_has(planner->flow->slow_paths, loop->header)) return false;
     slice_find(&planner->local, &(SliceGoal){ROOT_BRANCHES, true, loop, NULL});
     Summary path = summarise(code, loop, planner->local.needed);
     if (path.count > MAX_RECURRENCE_OPS) return false;
