@@ -221,22 +221,25 @@ static Path fold_warp(Unfolded *unfolded, PathList *paths)
 }
 
 typedef struct {
-    const Program *program;
-    double steps;
+    Folder *folder;
+    double steps; /* with no shortening */
+    size_t visits;
 } Survey;
 
 static bool survey_visit(void *context, unsigned warp, const Visit *visit)
 {
     (void)warp;
     Survey *survey = context;
-    survey->steps += visit->weight * (1 + survey->program->blocks[visit->block].access_count);
-    return survey->steps < MOST_EXACT_STEPS;
+    const BasicBlock *block = &survey->folder->trace->program->blocks[visit->block];
+    if (visit->weight != 1) map_slot(&survey->folder->shortened, visit->block);
+    survey->steps += visit->weight * (1 + block->access_count);
+    return ++survey->visits < MOST_EXACT_STEPS;
 }
 
 static bool read_block(Unfolded *unfolded, uint64_t block, Diag *diag)
 {
     const Trace *trace = unfolded->folder->trace;
-    Survey survey = {trace->program, 0};
+    Survey survey = {.folder = unfolded->folder};
     if (!walk_block(trace, block, SURVEY_TRIPS, survey_visit, &survey, diag)) return false;
     bool is_exact = survey.steps < MOST_EXACT_STEPS;
     if (!is_exact)
@@ -273,8 +276,17 @@ const FoldedBlock *fold_block(Folder *folder, uint64_t block, Diag *diag)
     return *slot;
 }
 
+bool must_stay_whole(const Folder *folder, const Shape *repeat)
+{
+    for (size_t i = 0; repeat->trips > SURVEY_TRIPS && i < repeat->part_count; i++)
+        if (!repeat->parts[i]->trips && !map_find(&folder->shortened, repeat->parts[i]->visit.block))
+            return true;
+    return false;
+}
+
 void folder_free(Folder *folder)
 {
+    map_free(&folder->shortened);
     arena_free(&folder->arena);
     map_free(&folder->shapes);
     map_free(&folder->blocks);

@@ -47,8 +47,11 @@ typedef struct {
     const Trace *trace;
     Arena arena;
     Map shapes, blocks;
+    Map shortened; /* the set of basic blocks that the trace has given weighted visits */
 } Folder;
 
 /* It lasts as long as the folder, which remembers it. NULL on failure. */
 const FoldedBlock *fold_block(Folder *folder, uint64_t block, Diag *diag);
+/* Whether the repeat is long enough to be shortened, but the trace itself would keep all its trips. */
+bool must_stay_whole(const Folder *folder, const Shape *repeat);
 void folder_free(Folder *folder);

@@ -116,7 +116,7 @@ static bool read_for(Reader *reader)
     }
 }
 
-/* repeat := "repeat" expression [ "as" name ] body */
+/* repeat := "repeat" expression [ "as" name ] [ "whole" ] body */
 static bool read_repeat(Reader *reader)
 {
     Scanner *scan = &reader->scan;
@@ -132,6 +132,7 @@ static bool read_repeat(Reader *reader)
 
     Node *node = append_node(reader, NODE_REPEAT, at);
     node->control = keep_expression(reader, trips);
+    node->whole = scan_keyword(scan, "whole");
     node->depth = reader->repeat_depth++;
     reader->tail = &node->body;
     Expr trip = {

@@ -37,6 +37,7 @@ struct Node {
             const Expr *control; /* each lane's trips, or whether it takes the body */
             Node *body, *otherwise;
             unsigned depth; /* of a repeat: how many others enclose it */
+            bool whole;     /* a repeat that is never shortened */
             bool varies;    /* the path through a repeat's body depends on its trip */
         };
     };

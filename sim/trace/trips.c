@@ -34,7 +34,7 @@ bool choice_taken(const Script *script, const Node *choice, const Position *posi
 static void shorten(Run *run, const Node *repeat, Shortening shortening, Diag *diag)
 {
     run->kept = run->length;
-    if (!shortening.max_trips || (shortening.spare_barriers && repeat->has_barrier)) return;
+    if (!shortening.max_trips || repeat->whole || (shortening.spare_barriers && repeat->has_barrier)) return;
     uint64_t most = repeat->varies ? VARYING_TRIPS : MAX(shortening.max_trips, FEWEST_KEPT_TRIPS);
     if (run->length <= most) return;
     run->kept = most;

@@ -13,7 +13,7 @@ enum {
 }; /* each repeat has three trips or more, so no stream nests deeper */
 
 typedef struct {
-    const Trace *trace;
+    const Folder *folder;
     const char **buffer_names;
     const GridRule *rule;
     Buffer *text;
@@ -116,7 +116,7 @@ static void write_access(Pen *pen, const AccessShape *access, uint32_t visit_mas
     const BlockSteps *steps = &rule->steps[pen->warps[0]][base];
     WarpBases bases = fit_warps(pen, base);
     bool in_region = access->region != NO_REGION;
-    uint64_t constant = bases.origin - (in_region ? pen->trace->regions[access->region].base : 0);
+    uint64_t constant = bases.origin - (in_region ? pen->folder->trace->regions[access->region].base : 0);
     for (unsigned i = 0; i < rule->digits.count; i++)
         constant -= steps->by_digit[i] * digit_of(&rule->digits, i, rule->origin->block);
 
@@ -144,7 +144,7 @@ static void write_visit(Pen *pen, const Shape *shape)
     const Visit *visit = &shape->visit;
     start_line(pen, 0);
     buffer_printf(pen->text, "B%" PRIu32, visit->block);
-    if (visit->mask != launch_warp_mask(&pen->trace->launch, pen->warps[0]))
+    if (visit->mask != launch_warp_mask(&pen->folder->trace->launch, pen->warps[0]))
         buffer_printf(pen->text, " mask 0x%" PRIx32, visit->mask);
     if (visit->weight != 1) buffer_printf(pen->text, " weight %.17g", visit->weight);
     if (visit->last_skipped) buffer_puts(pen->text, " skip");
@@ -172,7 +172,8 @@ static void write_parts(Pen *pen, const Shape *whole)
             continue;
         }
         start_line(pen, 0);
-        buffer_printf(pen->text, "repeat %" PRIu64 " as t%u {\n", part->trips, pen->depth);
+        buffer_printf(pen->text, "repeat %" PRIu64 " as t%u%s {\n", part->trips, pen->depth,
+                      must_stay_whole(pen->folder, part) ? " whole" : "");
         pen->indent++;
         pen->repeats[pen->depth].steps = part->steps;
         pen->repeats[pen->depth++].first_base = pen->next_base;
@@ -203,16 +204,16 @@ static void open_group(Pen *pen)
     pen->indent++;
 }
 
-void write_paths(const Trace *trace, const char **buffer_names, const GridRule *rule, int indent,
+void write_paths(const Folder *folder, const char **buffer_names, const GridRule *rule, int indent,
                  Buffer *text)
 {
-    unsigned warps = launch_warps_per_block(&trace->launch);
+    unsigned warps = launch_warps_per_block(&folder->trace->launch);
     bool written[MAX_BLOCK_WARPS] = {0};
     for (unsigned warp = 0; warp < warps; warp++) {
         const Shape *shape = rule->origin->warps[warp].shape;
         if (written[warp] || !shape->part_count) continue;
         Pen pen = {
-            .trace = trace, .buffer_names = buffer_names, .rule = rule, .text = text, .indent = indent};
+            .folder = folder, .buffer_names = buffer_names, .rule = rule, .text = text, .indent = indent};
         for (unsigned other = warp; other < warps; other++)
             if (are_alike(rule, warp, other)) written[pen.warps[pen.warp_count++] = other] = true;
         if (pen.warp_count < warps) open_group(&pen);

@@ -55,15 +55,14 @@ static bool write_regular(Export *export, const GridRule *rule, bool *written)
         if (count == MOST_EXCEPTIONS) return true;
         exceptions[count++] = block;
     }
-    const Trace *trace = export->folder.trace;
     for (size_t i = 0; i < count; i++) {
         GridRule own = rule_without_steps(&export->folder, exceptions[i]);
         buffer_printf(export->text, "blocks %" PRIu64 " {\n", exceptions[i]->block);
-        write_paths(trace, export->buffer_names, &own, 1, export->text);
+        write_paths(&export->folder, export->buffer_names, &own, 1, export->text);
         buffer_puts(export->text, "} else ");
     }
     if (count) buffer_puts(export->text, "{\n");
-    write_paths(trace, export->buffer_names, rule, count > 0, export->text);
+    write_paths(&export->folder, export->buffer_names, rule, count > 0, export->text);
     if (count) buffer_puts(export->text, "}\n");
     return *written = true;
 }
@@ -91,7 +90,7 @@ static bool take_samples(Export *export, SampleList *samples)
                          .span_count = 1};
         if (!sample.block) return false;
         GridRule rule = borrowing_rule(&export->folder, &steps, sample.block);
-        write_paths(export->folder.trace, export->buffer_names, &rule, 1, &sample.paths);
+        write_paths(&export->folder, export->buffer_names, &rule, 1, &sample.paths);
         bytes += sample.paths.size;
         VEC_PUSH(samples, sample);
     }

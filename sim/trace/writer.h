@@ -7,5 +7,5 @@
 const char **write_listing(const Trace *trace, Arena *arena, Buffer *text);
 
 /* write_paths.c. Adds the statements that take each warp along the rule's paths, `indent` levels in. */
-void write_paths(const Trace *trace, const char **buffer_names, const GridRule *rule, int indent,
+void write_paths(const Folder *folder, const char **buffer_names, const GridRule *rule, int indent,
                  Buffer *text);

@@ -202,6 +202,23 @@ static void a_huge_loop_is_exported_with_weights(void **state)
     trace_file_free(file);
 }
 
+static void a_loop_that_the_source_keeps_whole_stays_whole(void **state)
+{
+    (void)state;
+    TraceFile *file =
+        parse_trace("regsim trace 1; grid 1; block 32; repeat 50 whole { NOP }; repeat 60 { NOP }");
+    Buffer text = write_text(&file->trace, NULL);
+    assert_contains(text.data, "repeat 50 as t0 whole {");
+    assert_contains(text.data, "repeat 60 as t0 {");
+    TraceFile *copy = parse_trace(text.data);
+    WarpPath path = read_warp_path(&copy->trace, 0, 0, 8);
+    assert_int_equal(path.visits.count, 1 + 50 + 1 + 8 + 1);
+    warp_path_free(&path);
+    buffer_free(&text);
+    trace_file_free(copy);
+    trace_file_free(file);
+}
+
 static double time_of(const Machine *machine, const Trace *trace)
 {
     Diag diag = {0};
@@ -268,6 +285,7 @@ int main(void)
         cmocka_unit_test(random_traces_survive_before_and_after_allocation),
         cmocka_unit_test(a_regular_kernel_is_compact_and_holds_for_every_block),
         cmocka_unit_test(a_huge_loop_is_exported_with_weights),
+        cmocka_unit_test(a_loop_that_the_source_keeps_whole_stays_whole),
         cmocka_unit_test(an_irregular_kernel_keeps_its_time),
         cmocka_unit_test(calls_and_control_fields_are_kept),
     };
