@@ -33,6 +33,13 @@ const Run *experiment_run(const Experiment *experiment, const char *variant)
     return NULL;
 }
 
+bool experiment_is_done(const Experiment *experiment)
+{
+    for (size_t i = 0; i < experiment->run_count; i++)
+        if (!experiment->runs[i].done) return false;
+    return true;
+}
+
 bool run_succeeded(const Run *run)
 {
     return run && run->done && !run->fault;
@@ -40,9 +47,10 @@ bool run_succeeded(const Run *run)
 
 bool experiment_arguments(const Experiment *experiment, Arguments *arguments, Diag *diag)
 {
-    for (size_t i = 0; i < experiment->argument_count; i++)
-        if (!arguments_add(arguments, experiment->arguments[i], experiment->folder, NULL, diag)) return false;
-    return true;
+    for (size_t i = 0; i < experiment->arguments.count; i++)
+        if (!arguments_add(arguments, experiment->arguments.items[i], NULL, NULL, diag)) return false;
+    return arguments->variables.count == experiment->variables.count ||
+           diag_fail(diag, "\"variables\" must name a symbol for each variable that \"args\" sets");
 }
 
 void measurements_free(Measurements *set)

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "model/machine.h"
+#include "study/list.h"
 #include "trace/trace.h"
 #include "validate/output_digest.h"
 
@@ -45,9 +46,8 @@ typedef struct {
     const char *source; /* as it was named on the command line, or NULL */
     const char *symbol;
     Launch launch;
-    const char **arguments; /* as --arg takes them */
-    size_t argument_count;
-    const char *folder; /* where their relative paths start, or NULL */
+    WordList arguments; /* as --arg takes them */
+    WordList variables; /* the symbol of each variable that they set, in their order */
     bool wants_outputs; /* each build is launched once on fresh buffers, instead of being timed */
     Run *runs;
     size_t run_count;
@@ -73,6 +73,7 @@ const char *measurements_add_code(Measurements *set, Code code);
 /* NULL when absent. */
 const Code *measurements_code(const Measurements *set, const char *id);
 const Run *experiment_run(const Experiment *experiment, const char *variant);
+bool experiment_is_done(const Experiment *experiment);
 bool run_succeeded(const Run *run);
 /* The caller frees `arguments`, also after a failure. */
 bool experiment_arguments(const Experiment *experiment, Arguments *arguments, Diag *diag);

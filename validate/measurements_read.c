@@ -169,18 +169,23 @@ static bool read_run(Reader *reader, const json_t *object, bool wants_outputs, R
            read_number(reader, object, "clock_mhz", 1, PARAMETERS[PARAM_chip_clock_mhz].most, &run->clock_mhz);
 }
 
-static bool read_experiment_lists(Reader *reader, const json_t *object, Experiment *experiment)
+static bool read_words(Reader *reader, const json_t *object, const char *key, WordList *words)
 {
-    const json_t *arguments, *runs;
-    if (!read_list(reader, object, "args", LIST_LIMIT, &arguments) ||
-        !read_list(reader, object, "runs", LIST_LIMIT, &runs))
-        return false;
-    experiment->argument_count = json_array_size(arguments);
-    experiment->arguments = ARENA_NEW(&reader->set->arena, const char *, experiment->argument_count);
+    const json_t *list;
+    if (!read_list(reader, object, key, LIST_LIMIT, &list)) return false;
+    const char **items = ARENA_NEW(&reader->set->arena, const char *, json_array_size(list));
+    *words = (WordList){items, json_array_size(list)};
+    for (size_t i = 0; i < words->count; i++)
+        if (!copy_text(reader, json_array_get(list, i), key, &items[i])) return false;
+    return true;
+}
+
+static bool read_runs(Reader *reader, const json_t *object, Experiment *experiment)
+{
+    const json_t *runs;
+    if (!read_list(reader, object, "runs", LIST_LIMIT, &runs)) return false;
     experiment->run_count = json_array_size(runs);
     experiment->runs = ARENA_NEW(&reader->set->arena, Run, experiment->run_count);
-    for (size_t i = 0; i < experiment->argument_count; i++)
-        if (!copy_text(reader, json_array_get(arguments, i), "args", &experiment->arguments[i])) return false;
     for (size_t i = 0; i < experiment->run_count; i++)
         if (!read_run(reader, json_array_get(runs, i), experiment->wants_outputs, &experiment->runs[i]))
             return false;
@@ -193,8 +198,9 @@ static bool read_experiment(Reader *reader, const json_t *object)
     if (!read_text(reader, object, "name", REQUIRED, &experiment.name)) return false;
     if (read_text(reader, object, "source", OPTIONAL, &experiment.source) &&
         read_text(reader, object, "symbol", REQUIRED, &experiment.symbol) &&
-        read_text(reader, object, "folder", OPTIONAL, &experiment.folder) &&
-        read_launch(reader, object, &experiment.launch) && read_experiment_lists(reader, object, &experiment)) {
+        read_words(reader, object, "args", &experiment.arguments) &&
+        (!json_object_get(object, "variables") || read_words(reader, object, "variables", &experiment.variables)) &&
+        read_launch(reader, object, &experiment.launch) && read_runs(reader, object, &experiment)) {
         VEC_PUSH(&reader->set->experiments, experiment);
         return true;
     }

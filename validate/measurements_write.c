@@ -1,9 +1,9 @@
 /* The file is JSON with one run to a line, so that it reads and diffs well. */
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdio.h>
 
 #include "base/file.h"
+#include "report/json.h"
 #include "validate/measurements.h"
 #include "validate/packing.h"
 
@@ -20,11 +20,7 @@ static void add_json(Buffer *out, json_t *value, size_t flags)
 
 static void set_text(json_t *object, const char *key, const char *text)
 {
-    if (!text) return;
-    Buffer printable = {0};
-    buffer_add_printable(&printable, text, strlen(text));
-    json_object_set_new(object, key, json_string(buffer_text(&printable)));
-    buffer_free(&printable);
+    if (text) json_object_set_new(object, key, json_text(text));
 }
 
 static void set_blob(json_t *object, const char *key, Blob blob)
@@ -74,7 +70,7 @@ static json_t *digest_json(const OutputDigest *digest)
     return object;
 }
 
-static json_t *run_json(const Run *run, bool wants_outputs)
+static json_t *measured_run_json(const Run *run, bool wants_outputs)
 {
     json_t *object = json_object();
     set_text(object, "variant", run->variant);
@@ -100,19 +96,24 @@ static json_t *dim3_json(Dim3 dim)
     return json_pack("[III]", (json_int_t)dim.x, (json_int_t)dim.y, (json_int_t)dim.z);
 }
 
+static json_t *words_json(WordList words)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < words.count; i++) json_array_append_new(list, json_text(words.items[i]));
+    return list;
+}
+
 static json_t *experiment_json(const Experiment *experiment)
 {
-    json_t *object = json_object(), *arguments = json_array();
+    json_t *object = json_object();
     set_text(object, "name", experiment->name);
     set_text(object, "source", experiment->source);
     set_text(object, "symbol", experiment->symbol);
     json_object_set_new(object, "grid", dim3_json(experiment->launch.grid));
     json_object_set_new(object, "block", dim3_json(experiment->launch.block));
     json_object_set_new(object, "smem", json_integer(experiment->launch.dynamic_shared_bytes));
-    for (size_t i = 0; i < experiment->argument_count; i++)
-        json_array_append_new(arguments, json_string(experiment->arguments[i]));
-    json_object_set_new(object, "args", arguments);
-    set_text(object, "folder", experiment->folder);
+    json_object_set_new(object, "args", words_json(experiment->arguments));
+    if (experiment->variables.count) json_object_set_new(object, "variables", words_json(experiment->variables));
     if (experiment->wants_outputs) json_object_set_new(object, "wants_outputs", json_true());
     return object;
 }
@@ -124,7 +125,7 @@ static void add_experiment(Buffer *out, const Experiment *experiment)
     buffer_puts(out, ", \"runs\": [");
     for (size_t i = 0; i < experiment->run_count; i++) {
         buffer_puts(out, i ? ",\n  " : "\n  ");
-        add_json(out, run_json(&experiment->runs[i], experiment->wants_outputs),
+        add_json(out, measured_run_json(&experiment->runs[i], experiment->wants_outputs),
                  JSON_REAL_PRECISION(experiment->wants_outputs ? EXACT_DIGITS : TIME_DIGITS));
     }
     buffer_puts(out, "]}");

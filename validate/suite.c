@@ -287,13 +287,13 @@ void suite_make(const Machine *gpu, Suite *suite)
 {
     *suite = (Suite){.gpu = gpu};
     add_pipes(suite);
-    add_tensor(suite);
     add_control(suite);
     add_on_chip_memory(suite);
     add_local_memory(suite);
     add_bandwidth(suite);
     add_latency(suite);
     add_scattered(suite);
+    add_tensor(suite); /* last, as it unsettles the clock */
 }
 
 void suite_free(Suite *suite)

@@ -15,6 +15,13 @@ static WordList keep(Words *words, Arena *arena)
     return list;
 }
 
+bool words_contain(WordList words, const char *word)
+{
+    for (size_t i = 0; i < words.count; i++)
+        if (strcmp(words.items[i], word) == 0) return true;
+    return false;
+}
+
 WordList list_split(const char *text, char separator, Arena *arena)
 {
     Words words = {0};

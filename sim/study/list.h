@@ -10,6 +10,8 @@ typedef struct {
 
 enum { LIST_ITEM_LIMIT = 10000 };
 
+bool words_contain(WordList words, const char *word);
+
 /* Drops the spaces around each item, and keeps empty items. */
 WordList list_split(const char *text, char separator, Arena *arena);
 

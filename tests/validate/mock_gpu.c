@@ -38,8 +38,10 @@ bool gpu_open(Arena *arena, Device *device, Diag *diag)
     return true;
 }
 
-bool gpu_wake(Diag *diag)
+bool gpu_spin(unsigned milliseconds, double *clock_mhz, Diag *diag)
 {
+    (void)milliseconds;
+    *clock_mhz = 1000;
     return usable(diag);
 }
 

@@ -63,11 +63,11 @@ bool bindings_create(const Experiment *experiment, Bindings *bindings, Diag *dia
     return true;
 }
 
-bool bindings_set_variables(Bindings *bindings, const GpuKernel *kernel, Diag *diag)
+bool bindings_set_variables(Bindings *bindings, WordList symbols, const GpuKernel *kernel, Diag *diag)
 {
     for (size_t i = 0; i < bindings->arguments.variables.count; i++) {
         const Argument *value = &bindings->arguments.variables.items[i];
-        if (!gpu_set_variable(kernel, value->variable, with_addresses(bindings, value), value->size, diag))
+        if (!gpu_set_variable(kernel, symbols.items[i], with_addresses(bindings, value), value->size, diag))
             return false;
     }
     return true;

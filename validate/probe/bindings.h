@@ -11,5 +11,5 @@ typedef struct {
 
 /* After a failure the process must end, which releases what was bound. */
 bool bindings_create(const Experiment *experiment, Bindings *bindings, Diag *diag);
-bool bindings_set_variables(Bindings *bindings, const GpuKernel *kernel, Diag *diag);
+bool bindings_set_variables(Bindings *bindings, WordList symbols, const GpuKernel *kernel, Diag *diag);
 bool bindings_destroy(Bindings *bindings, Diag *diag);

@@ -39,7 +39,7 @@ static bool load(Session *session, Run *run, GpuKernel *kernel)
     session->suspect = run;
     if (!code || !code->cubin.size) return diag_fail(&session->diag, "the file does not hold its cubin");
     return gpu_load(code->cubin, experiment->symbol, experiment->launch, kernel, &session->diag) &&
-           bindings_set_variables(&session->bindings, kernel, &session->diag);
+           bindings_set_variables(&session->bindings, experiment->variables, kernel, &session->diag);
 }
 
 static bool run_batch(Session *session, const Trial *trial, unsigned untimed, unsigned timed, Batch *batch)

@@ -5,7 +5,6 @@
 
 enum {
     PATIENCE_SECONDS = 30,
-    WAKE_NS = 300000000,
     QUEUEING_NS = 8000, /* more than the host takes to queue one launch */
     STAMP_SLOTS = 1024,
 };
@@ -187,11 +186,6 @@ static bool finish(Diag *diag)
     return check(state, "running", diag);
 }
 
-bool gpu_wake(Diag *diag)
-{
-    return stamp(0, WAKE_NS, diag) && finish(diag);
-}
-
 /* Over the SMs that both stamps reached. */
 static bool read_clock(double *clock_mhz, Diag *diag)
 {
@@ -208,13 +202,24 @@ static bool read_clock(double *clock_mhz, Diag *diag)
     return true;
 }
 
+static bool open_stamps(uint64_t delay_ns, Diag *diag)
+{
+    return check(cudaMemset(context.stamps, 0, sizeof(Stamp[2][STAMP_SLOTS])), "clearing stamps", diag) &&
+           stamp(0, delay_ns, diag);
+}
+
+bool gpu_spin(unsigned milliseconds, double *clock_mhz, Diag *diag)
+{
+    return open_stamps(0, diag) && stamp(1, milliseconds * 1000000ULL, diag) && finish(diag) &&
+           read_clock(clock_mhz, diag);
+}
+
 bool gpu_run(const GpuKernel *kernel, void **parameters, unsigned untimed, unsigned timed, Batch *batch,
              Diag *diag)
 {
     /* The first stamp holds the GPU back while the host queues the rest, which would outlast short kernels. */
     float ms;
-    bool ok = check(cudaMemset(context.stamps, 0, sizeof(Stamp[2][STAMP_SLOTS])), "clearing stamps", diag) &&
-              stamp(0, (uint64_t)(untimed + timed + 4) * QUEUEING_NS, diag) &&
+    bool ok = open_stamps((uint64_t)(untimed + timed + 4) * QUEUEING_NS, diag) &&
               launch(kernel, parameters, untimed, diag) && record(context.start, diag) &&
               launch(kernel, parameters, timed, diag) && record(context.stop, diag) && stamp(1, 0, diag) &&
               finish(diag) && check(cudaEventElapsedTime(&ms, context.start, context.stop), "timing", diag) &&

@@ -6,8 +6,8 @@
 
 /* Takes the first visible device. Fails with STATUS_MISSING_TOOL when there is none. */
 bool gpu_open(Arena *arena, Device *device, Diag *diag);
-/* Keeps it busy until its clock has left the idle state. */
-bool gpu_wake(Diag *diag);
+/* Keeps it awake for that long, under almost no load, and gives its clock meanwhile. */
+bool gpu_spin(unsigned milliseconds, double *clock_mhz, Diag *diag);
 
 /* The memory is zeroed. */
 bool gpu_allocate(size_t size, void **memory, Diag *diag);

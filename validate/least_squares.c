@@ -1,0 +1,172 @@
+/* Levenberg-Marquardt, from GSL, over the logarithms of the unknowns. */
+#include "validate/least_squares.h"
+
+#include <gsl/gsl_blas.h>
+#include <gsl/gsl_errno.h>
+#include <gsl/gsl_multifit_nlinear.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum { MOST_ITERATIONS = 8, MOST_TRIES = 4 };
+static const double DIFFERENCE_STEP = 0.04; /* wide enough to see past the roughness */
+static const double SETTLED_STEP = 0.002;
+static const double SETTLED_GAIN = 0.02; /* of the sum of squares */
+/* One more residual for each unknown pulls it weakly to its start, so that it cannot wander where the data
+ * says nothing. */
+static const double PRIOR_WEIGHT = 0.005;
+static const double LEAST_SENSITIVITY = 0.02;
+
+typedef struct {
+    LeastSquares *problem;
+    double values[MOST_UNKNOWNS], *residuals; /* of the latest evaluation */
+    double *shifted;
+    double accepted[MOST_UNKNOWNS]; /* where the Jacobian was last taken */
+    unsigned tries;                 /* since then */
+    bool failed;
+} Search;
+
+static double allowed(const Unknown *unknown, double value)
+{
+    return fmin(fmax(unknown->whole ? round(value) : value, unknown->least), unknown->most);
+}
+
+static bool evaluate(Search *search, const double *values, double *residuals)
+{
+    search->failed = !search->problem->evaluate(search->problem->context, values, residuals);
+    return !search->failed;
+}
+
+static void values_at(const LeastSquares *problem, const gsl_vector *x, double *values)
+{
+    for (size_t j = 0; j < problem->unknown_count; j++)
+        values[j] = allowed(&problem->unknowns[j], exp(gsl_vector_get(x, j)));
+}
+
+static double largest_ratio(const double *these, const double *those, size_t count)
+{
+    double largest = 0;
+    for (size_t j = 0; j < count; j++) largest = fmax(largest, fabs(log(these[j] / those[j])));
+    return largest;
+}
+
+/* GSL would go on shrinking a step that does not pay, at a simulation each time: an error stops it. */
+static int residuals_at(const gsl_vector *x, void *context, gsl_vector *f)
+{
+    Search *search = context;
+    const LeastSquares *problem = search->problem;
+    values_at(problem, x, search->values);
+    if (search->tries++ == MOST_TRIES ||
+        largest_ratio(search->values, search->accepted, problem->unknown_count) < SETTLED_STEP ||
+        !evaluate(search, search->values, search->residuals))
+        return GSL_ENOPROG;
+    for (size_t i = 0; i < problem->residual_count; i++) gsl_vector_set(f, i, search->residuals[i]);
+    for (size_t j = 0; j < problem->unknown_count; j++) {
+        const Unknown *unknown = &problem->unknowns[j];
+        double moved = gsl_vector_get(x, j) - log(allowed(unknown, unknown->value));
+        gsl_vector_set(f, problem->residual_count + j, PRIOR_WEIGHT * moved);
+    }
+    return GSL_SUCCESS;
+}
+
+static double neighbour(const Unknown *unknown, double value, double direction)
+{
+    return allowed(unknown, value + direction * fmax(DIFFERENCE_STEP * value, unknown->whole));
+}
+
+/* Looks the other way too when the first shows nothing: a limit only tells on the side where it binds. */
+static bool differentiate(Search *search, size_t j, gsl_vector *column)
+{
+    const LeastSquares *problem = search->problem;
+    double values[MOST_UNKNOWNS];
+    memcpy(values, search->values, sizeof values);
+    for (int direction = 1; direction >= -1 && gsl_blas_dnrm2(column) < LEAST_SENSITIVITY; direction -= 2) {
+        values[j] = neighbour(&problem->unknowns[j], search->values[j], direction);
+        double step = log(values[j] / search->values[j]);
+        if (step == 0) continue;
+        if (!evaluate(search, values, search->shifted)) return false;
+        for (size_t i = 0; i < problem->residual_count; i++)
+            gsl_vector_set(column, i, (search->shifted[i] - search->residuals[i]) / step);
+    }
+    return true;
+}
+
+/* GSL asks for it only at the point that it evaluated last. */
+static int jacobian_at(const gsl_vector *x, void *context, gsl_matrix *jacobian)
+{
+    Search *search = context;
+    LeastSquares *problem = search->problem;
+    values_at(problem, x, search->accepted);
+    search->tries = 0;
+    gsl_matrix_set_zero(jacobian);
+    for (size_t j = 0; j < problem->unknown_count; j++) {
+        gsl_vector_view column = gsl_matrix_column(jacobian, j);
+        if (!differentiate(search, j, &column.vector)) return GSL_EBADFUNC;
+        problem->unknowns[j].constrained |= gsl_blas_dnrm2(&column.vector) >= LEAST_SENSITIVITY;
+        gsl_matrix_set(jacobian, problem->residual_count + j, j, PRIOR_WEIGHT);
+    }
+    return GSL_SUCCESS;
+}
+
+static double sum_of_squares(const gsl_multifit_nlinear_workspace *workspace)
+{
+    return pow(gsl_blas_dnrm2(gsl_multifit_nlinear_residual(workspace)), 2);
+}
+
+static void iterate(gsl_multifit_nlinear_workspace *workspace)
+{
+    for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
+        double before = sum_of_squares(workspace);
+        if (gsl_multifit_nlinear_iterate(workspace) != GSL_SUCCESS) return;
+        if (sum_of_squares(workspace) > (1 - SETTLED_GAIN) * before) return;
+    }
+}
+
+static void conclude(const Search *search, const gsl_multifit_nlinear_workspace *workspace)
+{
+    LeastSquares *problem = search->problem;
+    size_t count = problem->unknown_count;
+    double freedom = fmax((double)problem->residual_count - (double)count, 1);
+    double scatter = fmax(sqrt(sum_of_squares(workspace) / freedom), problem->noise);
+    gsl_matrix *covariance = gsl_matrix_alloc(count, count);
+    gsl_multifit_nlinear_covar(gsl_multifit_nlinear_jac(workspace), 0, covariance);
+    for (size_t j = 0; j < count; j++) {
+        Unknown *unknown = &problem->unknowns[j];
+        if (!unknown->constrained) continue;
+        double variance = gsl_matrix_get(covariance, j, j);
+        unknown->value = search->accepted[j];
+        unknown->deviation = unknown->value * scatter * sqrt(variance);
+        for (size_t k = 0; k < count; k++)
+            unknown->correlations[k] =
+                gsl_matrix_get(covariance, j, k) / sqrt(variance * gsl_matrix_get(covariance, k, k));
+    }
+    gsl_matrix_free(covariance);
+}
+
+bool least_squares_solve(LeastSquares *problem)
+{
+    size_t count = problem->unknown_count;
+    Search search = {.problem = problem,
+                     .residuals = xcalloc(problem->residual_count, sizeof(double)),
+                     .shifted = xcalloc(problem->residual_count, sizeof(double))};
+    double start[MOST_UNKNOWNS];
+    for (size_t j = 0; j < count; j++) {
+        start[j] = log(allowed(&problem->unknowns[j], problem->unknowns[j].value));
+        search.accepted[j] = INFINITY;
+    }
+    gsl_vector_view x = gsl_vector_view_array(start, count);
+    gsl_multifit_nlinear_fdf function = {
+        .f = residuals_at, .df = jacobian_at, .n = problem->residual_count + count, .p = count, .params = &search};
+    gsl_multifit_nlinear_parameters settings = gsl_multifit_nlinear_default_parameters();
+    settings.scale = gsl_multifit_nlinear_scale_levenberg; /* logarithms have one scale already */
+    settings.factor_up = 10;
+    gsl_multifit_nlinear_workspace *workspace =
+        gsl_multifit_nlinear_alloc(gsl_multifit_nlinear_trust, &settings, function.n, count);
+    if (gsl_multifit_nlinear_init(&x.vector, &function, workspace) == GSL_SUCCESS) iterate(workspace);
+    if (!search.failed) conclude(&search, workspace);
+    gsl_multifit_nlinear_free(workspace);
+    free(search.residuals);
+    free(search.shifted);
+    return !search.failed;
+}

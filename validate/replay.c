@@ -1,0 +1,128 @@
+#include "validate/replay.h"
+
+#include "validate/code.h"
+#include "validate/plan.h"
+
+typedef enum { BY_PATH, BY_NAME } Naming;
+
+static bool is_named(const Experiment *experiment, const char *measured, Naming naming)
+{
+    if (!experiment->source || !measured) return experiment->source != NULL;
+    if (naming == BY_PATH) return strcmp(experiment->source, measured) == 0;
+    Arena arena = {0};
+    bool same = strcmp(experiment->name, experiment_name_for(measured, &arena)) == 0;
+    arena_free(&arena);
+    return same;
+}
+
+bool matches_find(const Measurements *set, const char *measured, const char *input, const char *kernel,
+                  bool wants_outputs, MatchList *matches, Diag *diag)
+{
+    size_t before = matches->count;
+    for (Naming naming = BY_PATH; naming <= BY_NAME && matches->count == before; naming++) {
+        for (size_t i = 0; i < set->experiments.count; i++) {
+            const Experiment *experiment = &set->experiments.items[i];
+            if (experiment->wants_outputs != wants_outputs || !is_named(experiment, measured, naming) ||
+                (kernel && !strstr(experiment->symbol, kernel)))
+                continue;
+            const char *path = input ? input : measured ? measured : experiment->source;
+            VEC_PUSH(matches, (Match){experiment, path, input != NULL});
+        }
+    }
+    return matches->count > before ||
+           diag_fail(diag, "the measurements have no %s of %s; record them with 'regsim validate%s KERNEL.cu --save FILE'",
+                     wants_outputs ? "outputs" : "times", measured ? measured : "a kernel",
+                     wants_outputs ? " --outputs" : "");
+}
+
+static bool differs(Dim3 asked, Dim3 measured)
+{
+    return asked.x && (asked.x != measured.x || asked.y != measured.y || asked.z != measured.z);
+}
+
+static bool has_arguments(const Experiment *experiment, WordList asked)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < asked.count; i++) found += words_contain(experiment->arguments, asked.items[i]);
+    return found == asked.count;
+}
+
+static bool take_launch(const Experiment *experiment, LaunchFlags *flags, Diag *diag)
+{
+    const Launch *launch = &experiment->launch;
+    if (differs(flags->grid, launch->grid) || differs(flags->block, launch->block) ||
+        (flags->has_shared && flags->shared_bytes != launch->dynamic_shared_bytes) ||
+        !has_arguments(experiment, flags->arguments))
+        return diag_fail(diag, "it was measured with another launch; leave out --grid, --block, --smem and --arg");
+    *flags = (LaunchFlags){.kernel = experiment->symbol,
+                           .grid = launch->grid,
+                           .block = launch->block,
+                           .has_shared = true,
+                           .shared_bytes = launch->dynamic_shared_bytes,
+                           .arguments = experiment->arguments};
+    return true;
+}
+
+static bool build(Replay *replay, const VariantList *asked, Diag *diag)
+{
+    const Experiment *experiment = replay->match.experiment;
+    VariantList measured = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < experiment->run_count; i++) {
+        Variant variant;
+        ok = variant_parse(experiment->runs[i].variant, &variant, diag);
+        if (ok) variants_add(&measured, variant);
+    }
+    ok = ok && (measured.count || diag_fail(diag, "none of its builds was measured")) &&
+         sweep_build(&replay->sweep, asked->count ? asked : &measured, diag);
+    VEC_FREE(&measured);
+    return ok;
+}
+
+bool replay_open(Replay *replay, Match match, const Request *request, const Machine *machine,
+                 const VariantList *variants, Diag *diag)
+{
+    *replay = (Replay){.match = match};
+    Request own = *request;
+    own.path = match.path;
+    if (match.stands_in)
+        own.launch = (LaunchFlags){0}, own.nvcc_flags = (WordList){0};
+    else if (!take_launch(match.experiment, &own.launch, diag))
+        return false;
+    if (!(replay->subject = subject_open(&own, machine, diag))) return false;
+    if (replay->subject->trace && !match.stands_in)
+        return diag_fail(diag, "a trace cannot run on a GPU; name the kernel that was measured with --against");
+    sweep_init(&replay->sweep, replay->subject, machine);
+    if (!build(replay, variants, diag)) return false;
+    replay->runs = xcalloc(replay->sweep.built_count, sizeof *replay->runs);
+    for (size_t i = 0; i < replay->sweep.built_count; i++)
+        replay->runs[i] = experiment_run(match.experiment, variant_name(replay->sweep.rows[i].candidate.variant).text);
+    return true;
+}
+
+void replay_close(Replay *replay)
+{
+    free(replay->runs);
+    sweep_free(&replay->sweep);
+    subject_free(replay->subject);
+}
+
+static bool is_measured_code(Row *row, const Run *run)
+{
+    const char *id;
+    Diag unreadable = {0};
+    bool same = build_code_id(&row->candidate.build, &row->arena, &id, &unreadable) && strcmp(id, run->code) == 0;
+    diag_free(&unreadable);
+    return same;
+}
+
+const char *replay_obstacle(Replay *replay, size_t index)
+{
+    Row *row = &replay->sweep.rows[index];
+    const Run *run = replay->runs[index];
+    if (run && run->fault) return arena_format(&row->arena, "failed on the GPU: %s", run->fault);
+    if (row->status != ROW_OK) return row->reason;
+    if (!run || !run->done) return "not measured";
+    if (replay->match.stands_in || row->candidate.reallocated || is_measured_code(row, run)) return NULL;
+    return "other code was measured: the source, its flags or the compiler has changed";
+}

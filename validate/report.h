@@ -1,0 +1,18 @@
+/* What calibrate and validate print. docs/calibration.md lists the JSON fields. */
+#pragma once
+
+#include <jansson.h>
+
+#include "report/terminal.h"
+#include "validate/comparison.h"
+#include "validate/fit.h"
+
+void fit_text(const Fit *fit, const Measurements *set, Terminal *out);
+json_t *fit_json(const Fit *fit, const Measurements *set);
+
+void validation_text(const Validation *validation, Terminal *out);
+json_t *validation_json(const Validation *validation);
+
+/* "NVIDIA H200 (driver for CUDA 13.0, compiled with CUDA 13.0.88, 2026-01-31)" */
+const char *provenance_words(const Measurements *set, Arena *arena);
+json_t *provenance_json(const Measurements *set);
