@@ -45,7 +45,7 @@ bool code_program(const CodeImages *images, const char *symbol, Program *program
 
 bool build_code_id(const Build *build, Arena *arena, const char **id, Diag *diag)
 {
-    const char *symbol = build->symbol;
+    const char *symbol = build->kernel->symbol;
     const Resources *resources = &build->resources;
     Image image = {0};
     bool ok = cubin_read(build->cubin.data, build->cubin.size, symbol, &image, diag);

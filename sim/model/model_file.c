@@ -218,6 +218,11 @@ bool model_load(const char *name, Machine *machine, Diag *diag)
     return ok;
 }
 
+const char *origin_name(Origin origin)
+{
+    return ORIGIN_NAMES[origin];
+}
+
 static void write_parameter(const Machine *machine, ParamId id, Buffer *out)
 {
     const ParamInfo *info = &PARAMETERS[id];

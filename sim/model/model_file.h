@@ -11,5 +11,8 @@ bool model_load(const char *name, Machine *machine, Diag *diag);
 bool model_parse(const char *text, const char *file, Machine *machine, Diag *diag);
 void model_write(const Machine *machine, Buffer *out);
 
+/* The word for it in a model file. */
+const char *origin_name(Origin origin);
+
 size_t model_bundled_count(void);
 bool model_load_bundled(size_t index, Machine *machine, Diag *diag);
