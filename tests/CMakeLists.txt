@@ -28,6 +28,12 @@ if(CUDAToolkit_FOUND)
   target_compile_definitions(model.toolkit_occupancy PRIVATE HAVE_CUDA_OCCUPANCY)
 endif()
 
+# The probe with a stand-in for its GPU, which the tests of validate/ find beside themselves.
+add_executable(mock-probe validate/mock_gpu.c)
+target_link_libraries(mock-probe PRIVATE probe_runner)
+add_dependencies(validate.probe mock-probe)
+add_dependencies(validate.commands mock-probe)
+
 target_sources(fuzz.replay PRIVATE fuzz/targets.c)
 if(REGSIM_FUZZ)
   add_executable(fuzzer fuzz/fuzzer.c fuzz/targets.c)

@@ -113,8 +113,7 @@ static void add_on_chip_memory(Suite *suite)
 {
     EACH(unsigned, bits, 32, 64, 128) {
         const char *width = width_modifier(*bits);
-        EACH(LanePattern, lanes, {"dense", 1, ALL_BITS}, {"broadcast", 1, 0}, {"pairs", 1, 30}, {"halves", 1, 15},
-             {"eighths", 1, 7}, {"quarters", 1, 24}, {"stride2", 2, ALL_BITS}, {"stride8", 8, ALL_BITS}) {
+        EACH(LanePattern, lanes, {"dense", 1, ALL_BITS}, {"pairs", 1, 30}, {"halves", 1, 15}, {"stride2", 2, ALL_BITS}) {
             ADD(TEXT("shared.load%u.%s", *bits, lanes->name), TEXT("shared_load_%u", *bits), TEXT("LDS%s*16", width),
                 EVERY_SM(16), .trips = 800, .a = lanes->stride, .b = lanes->mask);
             ADD(TEXT("shared.store%u.%s", *bits, lanes->name), TEXT("shared_store_%u", *bits),

@@ -58,7 +58,7 @@ static bool calibrate(const Options *options, Measurements *set, Terminal *out, 
         return false;
     device_adapt_model(&set->device, &machine);
     if (output) snprintf(machine.name, sizeof machine.name, "%s", experiment_name_for(output, &out->scratch));
-    if (!measuring_adjust(options, &machine, diag)) return false;
+    if (!machine_assign(&machine, option_words(options, OPTION_SET), diag)) return false;
     Workers workers = {request.jobs, request.progress};
     if (!option_given(options, OPTION_FROM) &&
         !(plan_microbenchmarks(set, &machine, request.toolkit, workers, diag) && measuring_run(set, diag) &&

@@ -55,14 +55,6 @@ bool measuring_start(const Options *options, Measurements *set, Machine *machine
            device_check_supported(&set->device, diag) && (gpu || device_nearest_model(&set->device, machine, diag));
 }
 
-bool measuring_adjust(const Options *options, Machine *machine, Diag *diag)
-{
-    WordList assignments = option_words(options, OPTION_SET);
-    for (size_t i = 0; i < assignments.count; i++)
-        if (!machine_set(machine, assignments.items[i], diag)) return false;
-    return machine_check(machine, diag);
-}
-
 bool measuring_run(Measurements *set, Diag *diag)
 {
     progress_show("measuring", 0, 0);

@@ -10,8 +10,6 @@
 /* Reads --from, or else asks the GPU what it is. Gives the model of --gpu, or else the bundled one nearest to the
  * device, without --set. The caller frees `set`, also after a failure. */
 bool measuring_start(const Options *options, Measurements *set, Machine *machine, Diag *diag);
-/* Applies each --set. */
-bool measuring_adjust(const Options *options, Machine *machine, Diag *diag);
 
 /* Carries out the set's experiments on the GPU. */
 bool measuring_run(Measurements *set, Diag *diag);

@@ -124,7 +124,7 @@ static bool validate(Job *job, Terminal *out, Diag *diag)
 {
     const Options *options = job->options;
     if (!read_options(job, diag) || !measuring_start(options, &job->set, &job->machine, diag) ||
-        !measuring_adjust(options, &job->machine, diag) || !check_model(job, diag) ||
+        !machine_assign(&job->machine, option_words(options, OPTION_SET), diag) || !check_model(job, diag) ||
         (!option_given(options, OPTION_FROM) && !measure(job, out, diag)))
         return false;
     measurements_warn_if_disturbed(&job->set, diag);

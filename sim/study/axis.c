@@ -48,7 +48,11 @@ bool axis_parse(const char *text, Arena *arena, Axis *axis, Diag *diag)
 
 bool machine_configure(const char *name, WordList assignments, Machine *machine, Diag *diag)
 {
-    if (!model_load(name, machine, diag)) return false;
+    return model_load(name, machine, diag) && machine_assign(machine, assignments, diag);
+}
+
+bool machine_assign(Machine *machine, WordList assignments, Diag *diag)
+{
     for (size_t i = 0; i < assignments.count; i++)
         if (!machine_set(machine, assignments.items[i], diag)) return false;
     return machine_check(machine, diag);

@@ -35,3 +35,5 @@ bool settings_expand(const StudyBase *base, const Axis *axes, size_t axis_count,
 
 /* The model `name`, a bundled one or a file, with the assignments applied. */
 bool machine_configure(const char *name, WordList assignments, Machine *machine, Diag *diag);
+/* The same for a model that is loaded already. */
+bool machine_assign(Machine *machine, WordList assignments, Diag *diag);

@@ -1,0 +1,111 @@
+/* calibrate and validate from the command line, measuring on the stand-in GPU. */
+
+#include "mock_probe.h"
+#include "support/test.h"
+#include "toolchain/tool.h"
+#include "validate/measurements.h"
+
+static const char KERNEL[] = "// launch: --grid 64 --block 128 --arg buf:u32:8192:zeros\n"
+                             "extern \"C\" __global__ void increment(unsigned* data)\n"
+                             "{ if (blockIdx.x + threadIdx.x == 0) *data += STEP; }\n";
+
+static void need_toolkit(void)
+{
+    Diag diag = {0};
+    char *nvcc = tool_find(&(Toolkit){0}, TOOL_NVCC, &diag), *nvdisasm = tool_find(&(Toolkit){0}, TOOL_NVDISASM, &diag);
+    bool found = nvcc && nvdisasm;
+    free(nvcc);
+    free(nvdisasm);
+    diag_free(&diag);
+    if (!found) skip();
+}
+
+static void test_a_missing_gpu_or_probe_is_status_3(void **state)
+{
+    (void)state;
+    const char *model = scratch_file("kept.ini", "the old model"), *kernel = scratch_file("increment.cu", KERNEL);
+    setenv("MOCK_GPU_ARCH", "0", 1);
+    assert_refused(run_regsim("calibrate", "-o", model), 3, "no usable NVIDIA GPU");
+    assert_refused(run_regsim("validate", kernel), 3, "no usable NVIDIA GPU");
+    setenv("MOCK_GPU_ARCH", "100", 1);
+    assert_refused(run_regsim("calibrate", "-o", model), 3, "runs sm_100 code");
+    setenv("REGSIM_PROBE", scratch_path("absent"), 1);
+    assert_refused(run_regsim("calibrate", "-o", model), 3, "--from FILE");
+    assert_string_equal(file_text(model), "the old model");
+}
+
+static void test_bad_usage_is_refused_before_measuring(void **state)
+{
+    (void)state;
+    const char *kernel = scratch_file("increment.cu", KERNEL), *file = scratch_file("m.json", "{}");
+    assert_refused(run_regsim("calibrate"), 2, "-o mygpu.ini");
+    assert_refused(run_regsim("calibrate", "-o", scratch_path("no/such/folder.ini")), 2, "cannot write");
+    assert_refused(run_regsim("calibrate", "--from", file, "-o", file), 2, "name one file");
+    assert_refused(run_regsim("calibrate", "--from", file), 2, "not a measurement file");
+    assert_refused(run_regsim("validate"), 2, "--from FILE");
+    assert_refused(run_regsim("validate", kernel, "--measure-only"), 2, "needs --save");
+    assert_refused(run_regsim("validate", kernel, "--save", kernel), 2, "increment.cu");
+    assert_refused(run_regsim("validate", kernel, "--gpu", "t4"), 2, "is for sm_75");
+    assert_refused(run_regsim("validate", "workloads/traces/streaming.trace"), 2, "--against KERNEL.cu");
+}
+
+static void test_times_are_measured_saved_and_replayed(void **state)
+{
+    (void)state;
+    need_toolkit();
+    const char *kernel = scratch_file("increment.cu", KERNEL), *file = scratch_path("times.json");
+    json_t *live = json_of(run_regsim("validate", kernel, "-DSTEP=1", "--caps", "32", "--save", file, "--json"));
+    assert_true(number_at(live, "kernels.0.variants.1.measured_us") == 64);
+    assert_within_percent(number_at(live, "kernels.0.variants.0.error_pct"),
+                          100 * (number_at(live, "kernels.0.variants.0.time_us") / 64 - 1), 0.01);
+    assert_null(strstr(file_text(file), "cubin"));
+
+    setenv("MOCK_GPU_ARCH", "0", 1);
+    assert_true(json_equal(json_of(run_regsim("validate", "--from", file, "-DSTEP=1", "--json")), live));
+    assert_contains(output_of(run_regsim("validate", kernel, "--from", file, "-DSTEP=1", "--caps", "48")), "not measured");
+    assert_refused(run_regsim("validate", "--from", file, "-DSTEP=1", "--max-error", "5"), 1, "above --max-error 5");
+    assert_refused(run_regsim("validate", "--from", file, "-DSTEP=2"), 1, "other code was measured");
+    assert_refused(run_regsim("validate", "--from", file, "-DSTEP=1", "--grid", "8"), 2, "another launch");
+    assert_refused(run_regsim("validate", "other.cu", "--from", file), 2, "no times of other.cu");
+}
+
+/* The stand-in always adds 1. */
+static void test_outputs_pass_only_when_the_gpu_agrees(void **state)
+{
+    (void)state;
+    need_toolkit();
+    const char *kernel = scratch_file("increment.cu", KERNEL);
+    assert_contains(output_of(run_regsim("validate", kernel, "-DSTEP=1", "--outputs")), "equal");
+    assert_refused(run_regsim("validate", kernel, "-DSTEP=2", "--outputs"), 1, "disagree on 1 buffer");
+}
+
+/* A microbenchmark whose machine code is not what it claims would be left out, with a warning. */
+static void test_every_microbenchmark_compiles_to_what_it_claims(void **state)
+{
+    (void)state;
+    need_toolkit();
+    const char *file = scratch_path("calibration.json"), *model = scratch_file("kept.ini", "the old model");
+    Ran ran = run_regsim("calibrate", "--save", file, "-o", model);
+    assert_null(strstr(ran.err, "left out"));
+    Measurements set = {0};
+    Diag diag = {0};
+    assert_ok(measurements_read(file, &set, &diag), &diag);
+    assert_true(set.experiments.count > 200 && run_succeeded(set.experiments.items->runs));
+    measurements_free(&set);
+
+    /* The stand-in's times fit no machine. */
+    assert_refused(ran, 2, "which cannot be");
+    assert_string_equal(file_text(model), "the old model");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(test_a_missing_gpu_or_probe_is_status_3, use_mock_probe),
+        cmocka_unit_test_setup(test_bad_usage_is_refused_before_measuring, use_mock_probe),
+        cmocka_unit_test_setup(test_times_are_measured_saved_and_replayed, use_mock_probe),
+        cmocka_unit_test_setup(test_outputs_pass_only_when_the_gpu_agrees, use_mock_probe),
+        cmocka_unit_test_setup(test_every_microbenchmark_compiles_to_what_it_claims, use_mock_probe),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
