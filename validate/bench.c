@@ -9,8 +9,8 @@
 static const double EFFORT = 0.02;
 
 /* The programs from `first` on are those of these images. */
-static const Program *find_or_link(Benches *benches, size_t first, const CodeImages *images, const char *symbol,
-                                   Diag *diag)
+static const Program *find_or_link(Benches *benches, size_t first, const CodeImages *images,
+                                   const char *symbol, Diag *diag)
 {
     for (size_t i = first; i < benches->programs.count; i++)
         if (strcmp(benches->programs.items[i]->name, symbol) == 0) return benches->programs.items[i];
@@ -42,7 +42,8 @@ bool benches_load(const Measurements *set, Benches *benches, Diag *diag)
     for (size_t i = 0; i < set->experiments.count; i++) {
         const Experiment *experiment = &set->experiments.items[i];
         const Run *run = experiment->runs;
-        if (experiment->wants_outputs || experiment->run_count != 1 || !measurements_code(set, run->code)) continue;
+        if (experiment->wants_outputs || experiment->run_count != 1 || !measurements_code(set, run->code))
+            continue;
         if (run->fault) diag_warn(diag, "microbenchmark %s is left out: %s", experiment->name, run->fault);
         if (!run_succeeded(run)) continue;
         Bench *bench = xcalloc(1, sizeof *bench);
@@ -50,7 +51,8 @@ bool benches_load(const Measurements *set, Benches *benches, Diag *diag)
         VEC_PUSH(&benches->all, bench);
     }
     if (!benches->all.count)
-        return diag_fail(diag, "there are no measured microbenchmarks; 'regsim calibrate --save FILE' records them");
+        return diag_fail(
+            diag, "there are no measured microbenchmarks; 'regsim calibrate --save FILE' records them");
     for (size_t i = 0; i < set->codes.count; i++)
         if (!load_with_code(&set->codes.items[i], benches, diag)) return false;
     return true;

@@ -26,8 +26,9 @@ void code_images_free(CodeImages *images)
 static const Symbol *find_kernel(const Image *image, const char *symbol)
 {
     uint32_t index = image_find_symbol(image, symbol, strlen(symbol));
-    return index != NOT_FOUND && image->symbols.items[index].kind == SYMBOL_KERNEL ? &image->symbols.items[index]
-                                                                                   : NULL;
+    return index != NOT_FOUND && image->symbols.items[index].kind == SYMBOL_KERNEL
+               ? &image->symbols.items[index]
+               : NULL;
 }
 
 bool code_has_kernel(const CodeImages *images, const char *symbol)
@@ -51,7 +52,8 @@ bool build_code_id(const Build *build, Arena *arena, const char **id, Diag *diag
     bool ok = cubin_read(build->cubin.data, build->cubin.size, symbol, &image, diag);
     const Section *text = ok ? image_section(&image, ".text.", symbol) : NULL;
     if (text) {
-        const char *rest = arena_format(arena, "%s %u %u", symbol, resources->registers, resources->shared_bytes);
+        const char *rest =
+            arena_format(arena, "%s %u %u", symbol, resources->registers, resources->shared_bytes);
         uint64_t sum = lzma_crc64((const uint8_t *)text->bytes.data, text->bytes.size, 0);
         *id = arena_format(arena, "%016" PRIx64, lzma_crc64((const uint8_t *)rest, strlen(rest), sum));
     }

@@ -22,12 +22,13 @@ static void compare_times(Comparison *comparison)
     for (size_t i = 0; i < comparison->pairing_count; i++) {
         const Row *row = &replay->sweep.rows[i];
         if (comparison->pairings[i].obstacle) continue;
-        comparison->pairings[i].outcome = (Outcome){.measured_us = replay->runs[i]->time_us,
-                                                    .predicted_us = row->prediction.time_us,
-                                                    .low_us = row->time_low_us,
-                                                    .high_us = row->time_high_us,
-                                                    .is_default = row->candidate.variant.kind == VARIANT_DEFAULT,
-                                                    .is_repeat = repeats_earlier(comparison, i)};
+        comparison->pairings[i].outcome =
+            (Outcome){.measured_us = replay->runs[i]->time_us,
+                      .predicted_us = row->prediction.time_us,
+                      .low_us = row->time_low_us,
+                      .high_us = row->time_high_us,
+                      .is_default = row->candidate.variant.kind == VARIANT_DEFAULT,
+                      .is_repeat = repeats_earlier(comparison, i)};
         VEC_PUSH(&outcomes, comparison->pairings[i].outcome);
     }
     comparison->figures = figures_of(outcomes.items, outcomes.count);
@@ -70,8 +71,8 @@ static bool compare_build_outputs(void *context, size_t index, Diag *diag)
 
 static bool compare_outputs(Comparison *comparison, Diag *diag)
 {
-    if (!batch_run(comparison->replay.sweep.workers, "executing", comparison->pairing_count, compare_build_outputs,
-                   comparison, diag))
+    if (!batch_run(comparison->replay.sweep.workers, "executing", comparison->pairing_count,
+                   compare_build_outputs, comparison, diag))
         return false;
     for (size_t i = 0; i < comparison->pairing_count; i++)
         for (size_t j = 0; j < comparison->pairings[i].output_count; j++)
@@ -109,7 +110,8 @@ const char *comparison_name(const Comparison *comparison, Arena *arena)
 {
     const Replay *replay = &comparison->replay;
     const char *file = replay->match.experiment->name, *kernel = replay->subject->name;
-    return replay->match.stands_in || strcmp(file, kernel) == 0 ? file : arena_format(arena, "%s: %s", file, kernel);
+    return replay->match.stands_in || strcmp(file, kernel) == 0 ? file
+                                                                : arena_format(arena, "%s: %s", file, kernel);
 }
 
 Figures validation_fold(const Validation *validation, Fold fold)

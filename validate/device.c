@@ -15,8 +15,8 @@ bool device_check_supported(const Device *device, Diag *diag)
 {
     double arch = device->values[PARAM_chip_arch];
     return (arch >= OLDEST_COMPILED_ARCH && arch <= NEWEST_ARCH) ||
-           diag_missing(diag, "the %s runs sm_%.0f code, and regsim can measure only sm_%d to sm_%d", device->name,
-                        arch, OLDEST_COMPILED_ARCH, NEWEST_ARCH);
+           diag_missing(diag, "the %s runs sm_%.0f code, and regsim can measure only sm_%d to sm_%d",
+                        device->name, arch, OLDEST_COMPILED_ARCH, NEWEST_ARCH);
 }
 
 bool model_describes(const Machine *machine, const Device *device)
@@ -80,9 +80,13 @@ void measurements_warn_if_disturbed(const Measurements *set, Diag *diag)
         }
     }
     if ((double)unsteady > UNSTEADY_SHARE * (double)runs)
-        diag_warn(diag, "the GPU seems to have been busy with other work: %zu of %zu times spread by over %.0f%%, "
-                  "the worst by %.0f%%", unsteady, runs, UNSTEADY_SPREAD_PCT, widest);
+        diag_warn(diag,
+                  "the GPU seems to have been busy with other work: %zu of %zu times spread by over %.0f%%, "
+                  "the worst by %.0f%%",
+                  unsteady, runs, UNSTEADY_SPREAD_PCT, widest);
     if (slowest < THROTTLED_CLOCK_SHARE * fastest)
-        diag_warn(diag, "the GPU throttled: its clock fell to %.0f MHz, of a rated %.0f; times spread by up to %.0f%%",
-                  slowest, fastest, widest);
+        diag_warn(
+            diag,
+            "the GPU throttled: its clock fell to %.0f MHz, of a rated %.0f; times spread by up to %.0f%%",
+            slowest, fastest, widest);
 }

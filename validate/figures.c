@@ -65,7 +65,8 @@ static void add_build(Means *means, const Outcome *build, const Outcome *baselin
     add(means, FIGURE_NEAR, outcome_error_pct(build));
     if (baseline && build != baseline)
         add(means, FIGURE_RATIO,
-            pct_off(build->predicted_us / baseline->predicted_us, build->measured_us / baseline->measured_us));
+            pct_off(build->predicted_us / baseline->predicted_us,
+                    build->measured_us / baseline->measured_us));
 }
 
 Figures figures_of(const Outcome *outcomes, size_t count)
@@ -75,7 +76,8 @@ Figures figures_of(const Outcome *outcomes, size_t count)
     for (size_t i = 0; i < count; i++) {
         const Outcome *build = &outcomes[i];
         if (build->is_default) baseline = build;
-        if (build->predicted_us < best->predicted_us || (build->is_default && build->predicted_us == best->predicted_us))
+        if (build->predicted_us < best->predicted_us ||
+            (build->is_default && build->predicted_us == best->predicted_us))
             best = build;
         fastest_us = fmin(fastest_us, build->measured_us);
     }

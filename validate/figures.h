@@ -17,7 +17,7 @@ typedef enum {
 #define FIGURE(id, ...) FIGURE_##id,
     FIGURES(FIGURE)
 #undef FIGURE
-    FIGURE_COUNT
+        FIGURE_COUNT
 } Figure;
 
 const char *figure_name(Figure figure);

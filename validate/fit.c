@@ -7,8 +7,8 @@
 #include "validate/least_squares.h"
 #include "validate/reading.h"
 
-static const double LEAST_NOISE = 0.002; /* what two runs differ by, however steady each is */
-static const double CONFOUNDED = 0.95;   /* correlation */
+static const double LEAST_NOISE = 0.002;  /* what two runs differ by, however steady each is */
+static const double CONFOUNDED = 0.95;    /* correlation */
 static const double CLEARLY_BETTER = 0.5; /* share of the sum of squares that another choice must get under */
 enum { KEPT_DIGITS = 4 };
 
@@ -23,7 +23,8 @@ typedef struct {
 
 #define STAGE(text) {.kind = ROW_STAGE, .patterns = (text)},
 #define READ(value, what, times) {.kind = ROW_READ, .id = PARAM_##value, .reading = (what), .scale = (times)},
-#define FIT(value, low, high) {.kind = ROW_FIT, .id = PARAM_##value, .unknown = {.least = (low), .most = (high)}},
+#define FIT(value, low, high)                                                                                \
+    {.kind = ROW_FIT, .id = PARAM_##value, .unknown = {.least = (low), .most = (high)}},
 #define FIT_WHOLE(value, low, high)                                                                          \
     {.kind = ROW_FIT, .id = PARAM_##value, .unknown = {.least = (low), .most = (high), .whole = true}},
 #define CHOOSE(value) {.kind = ROW_CHOOSE, .id = PARAM_##value},
@@ -52,7 +53,8 @@ static bool predict_member(void *context, size_t index, Diag *diag)
 
 static bool predict_members(Stage *stage)
 {
-    return batch_run((Workers){.jobs = stage->jobs}, "", stage->members.count, predict_member, stage, stage->diag);
+    return batch_run((Workers){.jobs = stage->jobs}, "", stage->members.count, predict_member, stage,
+                     stage->diag);
 }
 
 static double log_error(const Residual *member)
@@ -128,7 +130,8 @@ static bool choose_value(Stage *stage, ParamId id)
     if (best > CLEARLY_BETTER * worst)
         doubt(fit, DOUBT_UNCONSTRAINED, id);
     else
-        set_value(fit, id, best < CLEARLY_BETTER * start ? winner : fit->machine.values[id], ORIGIN_FITTED, 0);
+        set_value(fit, id, best < CLEARLY_BETTER * start ? winner : fit->machine.values[id], ORIGIN_FITTED,
+                  0);
     return true;
 }
 
@@ -155,13 +158,16 @@ static void take_answer(const Stage *stage, const LeastSquares *problem, size_t 
     if (unknown->value == unknown->least || unknown->value == unknown->most) doubt(fit, DOUBT_AT_BOUND, id);
     for (size_t k = 0; k < j; k++)
         if (problem->unknowns[k].constrained && fabs(unknown->correlations[k]) > CONFOUNDED)
-            VEC_PUSH(&fit->doubts, (Doubt){DOUBT_CONFOUNDED, stage->unknowns[k], id, unknown->correlations[k]});
+            VEC_PUSH(&fit->doubts,
+                     (Doubt){DOUBT_CONFOUNDED, stage->unknowns[k], id, unknown->correlations[k]});
 }
 
 static bool fit_values(Stage *stage, const FitRow *rows)
 {
-    LeastSquares problem = {
-        .residual_count = stage->members.count, .noise = stage->noise, .evaluate = evaluate, .context = stage};
+    LeastSquares problem = {.residual_count = stage->members.count,
+                            .noise = stage->noise,
+                            .evaluate = evaluate,
+                            .context = stage};
     for (const FitRow *row = rows; row->kind != ROW_STAGE; row++) {
         if (row->kind != ROW_FIT) continue;
         assert(problem.unknown_count < MOST_UNKNOWNS && "split this stage of fit_table.def");

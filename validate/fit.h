@@ -29,8 +29,8 @@ typedef struct {
     VEC(Residual) residuals; /* one for each benchmark */
 } Fit;
 
-/* `start` gives the starting point, and whatever the table does not name. The caller frees `fit`, also after a
- * failure. */
+/* `start` gives the starting point, and whatever the table does not name. The caller frees `fit`, also after
+ * a failure. */
 bool fit_model(const Benches *benches, const Machine *start, Workers workers, Fit *fit, Diag *diag);
 void fit_free(Fit *fit);
 

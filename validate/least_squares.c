@@ -156,8 +156,11 @@ bool least_squares_solve(LeastSquares *problem)
         search.accepted[j] = INFINITY;
     }
     gsl_vector_view x = gsl_vector_view_array(start, count);
-    gsl_multifit_nlinear_fdf function = {
-        .f = residuals_at, .df = jacobian_at, .n = problem->residual_count + count, .p = count, .params = &search};
+    gsl_multifit_nlinear_fdf function = {.f = residuals_at,
+                                         .df = jacobian_at,
+                                         .n = problem->residual_count + count,
+                                         .p = count,
+                                         .params = &search};
     gsl_multifit_nlinear_parameters settings = gsl_multifit_nlinear_default_parameters();
     settings.scale = gsl_multifit_nlinear_scale_levenberg; /* logarithms have one scale already */
     settings.factor_up = 10;

@@ -71,7 +71,8 @@ static bool check_u32(Reader *reader, const json_t *value, const char *key, doub
     return ok;
 }
 
-static bool read_list(Reader *reader, const json_t *object, const char *key, size_t limit, const json_t **list)
+static bool read_list(Reader *reader, const json_t *object, const char *key, size_t limit,
+                      const json_t **list)
 {
     *list = json_object_get(object, key);
     return (json_is_array(*list) && json_array_size(*list) <= limit) ||
@@ -116,7 +117,9 @@ static bool read_code(Reader *reader, const json_t *object)
     Buffer cubin = {0}, listing = {0};
     bool ok = read_text(reader, object, "id", REQUIRED, &id) && read_blob(reader, object, "cubin", &cubin) &&
               read_blob(reader, object, "listing", &listing);
-    if (ok) measurements_add_code(reader->set, (Code){id, {cubin.data, cubin.size}, {listing.data, listing.size}});
+    if (ok)
+        measurements_add_code(reader->set,
+                              (Code){id, {cubin.data, cubin.size}, {listing.data, listing.size}});
     buffer_free(&cubin);
     buffer_free(&listing);
     return ok;
@@ -163,10 +166,12 @@ static bool read_run(Reader *reader, const json_t *object, bool wants_outputs, R
     run->done = run->fault || json_object_get(object, wants_outputs ? "outputs" : "time_us");
     if (!run_succeeded(run)) return true;
     if (wants_outputs) return read_outputs(reader, object, run);
-    return check_u32(reader, json_object_get(object, "blocks_per_sm"), "blocks_per_sm", 0, &run->blocks_per_sm) &&
+    return check_u32(reader, json_object_get(object, "blocks_per_sm"), "blocks_per_sm", 0,
+                     &run->blocks_per_sm) &&
            read_number(reader, object, "time_us", 1e-3, 1e10, &run->time_us) &&
            read_number(reader, object, "spread_pct", 0, 1e10, &run->spread_pct) &&
-           read_number(reader, object, "clock_mhz", 1, PARAMETERS[PARAM_chip_clock_mhz].most, &run->clock_mhz);
+           read_number(reader, object, "clock_mhz", 1, PARAMETERS[PARAM_chip_clock_mhz].most,
+                       &run->clock_mhz);
 }
 
 static bool read_words(Reader *reader, const json_t *object, const char *key, WordList *words)
@@ -199,7 +204,8 @@ static bool read_experiment(Reader *reader, const json_t *object)
     if (read_text(reader, object, "source", OPTIONAL, &experiment.source) &&
         read_text(reader, object, "symbol", REQUIRED, &experiment.symbol) &&
         read_words(reader, object, "args", &experiment.arguments) &&
-        (!json_object_get(object, "variables") || read_words(reader, object, "variables", &experiment.variables)) &&
+        (!json_object_get(object, "variables") ||
+         read_words(reader, object, "variables", &experiment.variables)) &&
         read_launch(reader, object, &experiment.launch) && read_runs(reader, object, &experiment)) {
         VEC_PUSH(&reader->set->experiments, experiment);
         return true;
@@ -231,12 +237,14 @@ static bool read_header(Reader *reader, const json_t *root)
 {
     const char *format = json_string_value(json_object_get(root, "format"));
     if (!format || strcmp(format, "regsim measurements") != 0)
-        return diag_fail(reader->diag, "not a measurement file: calibrate and validate write one with --save");
+        return diag_fail(reader->diag,
+                         "not a measurement file: calibrate and validate write one with --save");
     uint32_t version;
     if (!check_u32(reader, json_object_get(root, "version"), "version", 1, &version)) return false;
     if (version > MEASUREMENTS_VERSION)
-        return diag_fail(reader->diag, "measurement format %u is newer than this regsim, which reads up to %d",
-                         version, MEASUREMENTS_VERSION);
+        return diag_fail(reader->diag,
+                         "measurement format %u is newer than this regsim, which reads up to %d", version,
+                         MEASUREMENTS_VERSION);
     const json_t *device = json_object_get(root, "device");
     return read_text(reader, root, "date", OPTIONAL, &reader->set->date) &&
            read_text(reader, root, "compiler", OPTIONAL, &reader->set->compiler) &&
@@ -248,7 +256,8 @@ bool measurements_parse(const char *text, size_t size, const char *file, Measure
     json_error_t error;
     json_t *root = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
     if (!root) {
-        Place place = {.file = file, .line = (unsigned long)MAX(error.line, 0), .column = MAX(error.column, 0)};
+        Place place = {
+            .file = file, .line = (unsigned long)MAX(error.line, 0), .column = MAX(error.column, 0)};
         return diag_fail_at(diag, &place, "not a measurement file, or a damaged one: %s", error.text);
     }
     Reader reader = {.set = set, .diag = diag};
@@ -258,7 +267,8 @@ bool measurements_parse(const char *text, size_t size, const char *file, Measure
               read_list(&reader, root, "code", CODE_LIMIT, &codes);
     for (size_t i = 0; ok && i < json_array_size(experiments); i++)
         ok = read_experiment(&reader, json_array_get(experiments, i));
-    for (size_t i = 0; ok && i < json_array_size(codes); i++) ok = read_code(&reader, json_array_get(codes, i));
+    for (size_t i = 0; ok && i < json_array_size(codes); i++)
+        ok = read_code(&reader, json_array_get(codes, i));
     json_decref(root);
     if (!ok) diag_add_context(diag, "%s", file);
     return ok;

@@ -113,7 +113,8 @@ static json_t *experiment_json(const Experiment *experiment)
     json_object_set_new(object, "block", dim3_json(experiment->launch.block));
     json_object_set_new(object, "smem", json_integer(experiment->launch.dynamic_shared_bytes));
     json_object_set_new(object, "args", words_json(experiment->arguments));
-    if (experiment->variables.count) json_object_set_new(object, "variables", words_json(experiment->variables));
+    if (experiment->variables.count)
+        json_object_set_new(object, "variables", words_json(experiment->variables));
     if (experiment->wants_outputs) json_object_set_new(object, "wants_outputs", json_true());
     return object;
 }

@@ -42,7 +42,8 @@ void pack_bytes(const void *bytes, size_t size, Buffer *text)
 {
     size_t room = lzma_stream_buffer_bound(size), used = 0;
     uint8_t *packed = xcalloc(room, 1);
-    lzma_ret result = lzma_easy_buffer_encode(PRESET, LZMA_CHECK_CRC32, NULL, bytes, size, packed, &used, room);
+    lzma_ret result =
+        lzma_easy_buffer_encode(PRESET, LZMA_CHECK_CRC32, NULL, bytes, size, packed, &used, room);
     assert(result == LZMA_OK && "the bound leaves room for any input");
     encode_base64(packed, used, text);
     free(packed);

@@ -6,10 +6,11 @@
 #include "validate/measurements.h"
 
 /* Compiles the microbenchmarks for `gpu`. One whose code is not what it claims is left out with a warning. */
-bool plan_microbenchmarks(Measurements *set, const Machine *gpu, const char *toolkit, Workers workers, Diag *diag);
+bool plan_microbenchmarks(Measurements *set, const Machine *gpu, const char *toolkit, Workers workers,
+                          Diag *diag);
 
-/* Builds the variants of a kernel; an empty list asks for those of a sweep. With `wants_outputs` it asks for the
- * default alone, and a large grid is cut to a few blocks unless the request gives the grid. */
+/* Builds the variants of a kernel; an empty list asks for those of a sweep. With `wants_outputs` it asks for
+ * the default alone, and a large grid is cut to a few blocks unless the request gives the grid. */
 bool plan_kernel(Measurements *set, const Request *request, const Machine *gpu, const VariantList *variants,
                  bool wants_outputs, Diag *diag);
 

@@ -15,7 +15,8 @@ static const char *portable_text(const Subject *subject, const Argument *argumen
 {
     static const char FILE_FILL[] = ":file=";
     const char *text = argument->text;
-    const char *folder = words_contain(subject->request.launch.arguments, text) ? NULL : subject->comment->folder;
+    const char *folder =
+        words_contain(subject->request.launch.arguments, text) ? NULL : subject->comment->folder;
     Buffer portable = {0};
     for (const char *fill; folder && (fill = strstr(text, FILE_FILL));) {
         const char *path = fill + strlen(FILE_FILL);
@@ -34,7 +35,8 @@ static void take_arguments(const Subject *subject, Experiment *experiment, Arena
     size_t parameters = arguments->parameters.count, variables = arguments->variables.count;
     const char **texts = ARENA_NEW(arena, const char *, parameters + variables);
     const char **symbols = ARENA_NEW(arena, const char *, variables);
-    for (size_t i = 0; i < parameters; i++) texts[i] = portable_text(subject, &arguments->parameters.items[i], arena);
+    for (size_t i = 0; i < parameters; i++)
+        texts[i] = portable_text(subject, &arguments->parameters.items[i], arena);
     for (size_t i = 0; i < variables; i++) {
         const Argument *value = &arguments->variables.items[i];
         texts[parameters + i] = portable_text(subject, value, arena);
@@ -79,20 +81,25 @@ static bool add_experiment(Measurements *set, const Sweep *sweep, bool wants_out
     return true;
 }
 
-static bool check_runnable(const Subject *subject, const Machine *gpu, const VariantList *variants, Diag *diag)
+static bool check_runnable(const Subject *subject, const Machine *gpu, const VariantList *variants,
+                           Diag *diag)
 {
     const char *path = subject->request.path;
     if (!subject->module || !subject->default_build.cubin.size)
-        return diag_fail(diag, "%s cannot run on a GPU; name a kernel that does the same work with --against KERNEL.cu", path);
+        return diag_fail(
+            diag, "%s cannot run on a GPU; name a kernel that does the same work with --against KERNEL.cu",
+            path);
     for (size_t i = 0; i < variants->count && !module_can_vary(subject->module); i++)
         if (variants->items[i].kind != VARIANT_DEFAULT)
-            return diag_fail(diag, "%s has no source or PTX, so only its default build can be measured", path);
+            return diag_fail(diag, "%s has no source or PTX, so only its default build can be measured",
+                             path);
     return subject->original->arch == gpu->chip_arch ||
-           diag_fail(diag, "%s holds sm_%u code, and the GPU runs sm_%.0f", path, subject->original->arch, gpu->chip_arch);
+           diag_fail(diag, "%s holds sm_%u code, and the GPU runs sm_%.0f", path, subject->original->arch,
+                     gpu->chip_arch);
 }
 
-static bool plan_subject(Measurements *set, const Subject *subject, const Machine *gpu, const VariantList *variants,
-                         bool wants_outputs, Diag *diag)
+static bool plan_subject(Measurements *set, const Subject *subject, const Machine *gpu,
+                         const VariantList *variants, bool wants_outputs, Diag *diag)
 {
     bool has_source = module_can_vary(subject->module);
     VariantList only_default = {.items = &(Variant){.kind = VARIANT_DEFAULT}, .count = 1};

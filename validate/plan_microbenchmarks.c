@@ -31,14 +31,16 @@ static bool unpack_sources(Compilation *compilation, Diag *diag)
         char *path = xformat("%s/%s", compilation->folder, name);
         ok = file_write(path, resource->text, resource->size, diag);
         free(path);
-        if (strcmp(name + strcspn(name, "."), ".cu") == 0) VEC_PUSH(&compilation->sources, (Source){.name = name});
+        if (strcmp(name + strcspn(name, "."), ".cu") == 0)
+            VEC_PUSH(&compilation->sources, (Source){.name = name});
     }
     return ok;
 }
 
 static Code code_of(const Source *source)
 {
-    return (Code){source->name, {source->cubin.data, source->cubin.size}, {source->listing.data, source->listing.size}};
+    return (Code){
+        source->name, {source->cubin.data, source->cubin.size}, {source->listing.data, source->listing.size}};
 }
 
 static bool compile(void *context, size_t index, Diag *diag)
@@ -49,10 +51,11 @@ static bool compile(void *context, size_t index, Diag *diag)
     char *cubin = xformat("%s/%sbin", compilation->folder, source->name);
     const char *arguments[] = {arch, "-cubin", source->name, "-o", cubin, NULL};
     ProcessResult result = {0};
-    bool ok = tool_run(&compilation->toolkit, TOOL_NVCC, arguments, compilation->folder, true, &result, diag) &&
-              (!result.status || tool_fail("nvcc", source->name, &result.err, diag)) &&
-              file_read(cubin, SIZE_MAX / 2, &source->cubin, diag) &&
-              nvdisasm_cubin(&compilation->toolkit, &source->cubin, source->name, &source->listing, diag);
+    bool ok =
+        tool_run(&compilation->toolkit, TOOL_NVCC, arguments, compilation->folder, true, &result, diag) &&
+        (!result.status || tool_fail("nvcc", source->name, &result.err, diag)) &&
+        file_read(cubin, SIZE_MAX / 2, &source->cubin, diag) &&
+        nvdisasm_cubin(&compilation->toolkit, &source->cubin, source->name, &source->listing, diag);
     Code code = code_of(source);
     process_result_free(&result);
     free(cubin);
@@ -71,14 +74,18 @@ static Experiment experiment_of(const Benchmark *benchmark, const char *code, Ar
     return (Experiment){
         .name = arena_strdup(arena, benchmark->name),
         .symbol = arena_strdup(arena, benchmark->kernel),
-        .launch = {{benchmark->blocks, MAX(benchmark->rows, 1), 1}, {benchmark->threads, 1, 1}, benchmark->shared_bytes},
-        .arguments = {arena_copy(arena, arguments, COUNT_OF(arguments), sizeof *arguments), COUNT_OF(arguments)},
+        .launch = {{benchmark->blocks, MAX(benchmark->rows, 1), 1},
+                   {benchmark->threads, 1, 1},
+                   benchmark->shared_bytes},
+        .arguments = {arena_copy(arena, arguments, COUNT_OF(arguments), sizeof *arguments),
+                      COUNT_OF(arguments)},
         .runs = arena_copy(arena, &(Run){.variant = "default", .code = code}, 1, sizeof(Run)),
         .run_count = 1,
     };
 }
 
-static bool add_benchmark(Measurements *set, const Compilation *compilation, const Benchmark *benchmark, Diag *diag)
+static bool add_benchmark(Measurements *set, const Compilation *compilation, const Benchmark *benchmark,
+                          Diag *diag)
 {
     const Source *source = compilation->sources.items, *end = source + compilation->sources.count;
     while (source < end && !code_has_kernel(&source->images, benchmark->kernel)) source++;
@@ -87,7 +94,9 @@ static bool add_benchmark(Measurements *set, const Compilation *compilation, con
     bool ok = code_program(&source->images, benchmark->kernel, &program, diag) &&
               program_check_modelled(&program, diag) && claim_check(benchmark->claim, &program, diag);
     program_free(&program);
-    if (ok) VEC_PUSH(&set->experiments, experiment_of(benchmark, measurements_add_code(set, code_of(source)), &set->arena));
+    if (ok)
+        VEC_PUSH(&set->experiments,
+                 experiment_of(benchmark, measurements_add_code(set, code_of(source)), &set->arena));
     return ok;
 }
 
@@ -99,17 +108,19 @@ static void add_suite(Measurements *set, const Compilation *compilation, const M
         const Benchmark *benchmark = &suite.benchmarks.items[i];
         Diag flaw = {0};
         if (!add_benchmark(set, compilation, benchmark, &flaw))
-            diag_warn(diag, "the microbenchmark kernel %s is left out: %s", benchmark->kernel, diag_message(&flaw));
+            diag_warn(diag, "the microbenchmark kernel %s is left out: %s", benchmark->kernel,
+                      diag_message(&flaw));
         diag_free(&flaw);
     }
     suite_free(&suite);
 }
 
-bool plan_microbenchmarks(Measurements *set, const Machine *gpu, const char *toolkit, Workers workers, Diag *diag)
+bool plan_microbenchmarks(Measurements *set, const Machine *gpu, const char *toolkit, Workers workers,
+                          Diag *diag)
 {
     Compilation compilation = {.toolkit.folder = toolkit, .arch = (unsigned)gpu->chip_arch};
-    bool ok = measurements_note_compiler(set, toolkit, diag) && (compilation.folder = workspace_create(diag)) &&
-              unpack_sources(&compilation, diag) &&
+    bool ok = measurements_note_compiler(set, toolkit, diag) &&
+              (compilation.folder = workspace_create(diag)) && unpack_sources(&compilation, diag) &&
               batch_run(workers, "building", compilation.sources.count, compile, &compilation, diag);
     if (ok) add_suite(set, &compilation, gpu, diag);
     for (size_t i = 0; i < compilation.sources.count; i++) {

@@ -9,7 +9,8 @@ static char *find_probe(Diag *diag)
 {
     const char *chosen = getenv("REGSIM_PROBE");
     char *program = realpath("/proc/self/exe", NULL);
-    char *path = chosen && *chosen ? xstrdup(chosen) : xformat("%s/regsim-probe", program ? dirname(program) : ".");
+    char *path =
+        chosen && *chosen ? xstrdup(chosen) : xformat("%s/regsim-probe", program ? dirname(program) : ".");
     free(program);
     if (access(path, X_OK) == 0) return path;
     diag_record(diag, STATUS_MISSING_TOOL, NULL,

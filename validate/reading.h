@@ -3,14 +3,15 @@
 
 #include "validate/bench.h"
 
-/* An "operation" is the memory instruction of the benchmark's loop or, without one, its commonest instruction. */
+/* An "operation" is the memory instruction of the benchmark's loop or, without one, its commonest
+ * instruction. */
 typedef enum {
     CLOCK_MHZ,
-    CLOCK_DROP,       /* as a share of the machine's clock */
+    CLOCK_DROP, /* as a share of the machine's clock */
     TIME_US,
-    CHAIN_CYCLES,     /* per operation of one warp */
-    SUB_CORE_CYCLES,  /* per operation */
-    SM_CYCLES,        /* per operation */
+    CHAIN_CYCLES,    /* per operation of one warp */
+    SUB_CORE_CYCLES, /* per operation */
+    SM_CYCLES,       /* per operation */
     SM_BYTES_PER_CYCLE,
     CHIP_GB_PER_S,
     CHIP_LANES_PER_NS,

@@ -30,7 +30,9 @@ bool matches_find(const Measurements *set, const char *measured, const char *inp
         }
     }
     return matches->count > before ||
-           diag_fail(diag, "the measurements have no %s of %s; record them with 'regsim validate%s KERNEL.cu --save FILE'",
+           diag_fail(diag,
+                     "the measurements have no %s of %s; record them with 'regsim validate%s KERNEL.cu "
+                     "--save FILE'",
                      wants_outputs ? "outputs" : "times", measured ? measured : "a kernel",
                      wants_outputs ? " --outputs" : "");
 }
@@ -53,7 +55,8 @@ static bool take_launch(const Experiment *experiment, LaunchFlags *flags, Diag *
     if (differs(flags->grid, launch->grid) || differs(flags->block, launch->block) ||
         (flags->has_shared && flags->shared_bytes != launch->dynamic_shared_bytes) ||
         !has_arguments(experiment, flags->arguments))
-        return diag_fail(diag, "it was measured with another launch; leave out --grid, --block, --smem and --arg");
+        return diag_fail(diag,
+                         "it was measured with another launch; leave out --grid, --block, --smem and --arg");
     *flags = (LaunchFlags){.kernel = experiment->symbol,
                            .grid = launch->grid,
                            .block = launch->block,
@@ -91,12 +94,14 @@ bool replay_open(Replay *replay, Match match, const Request *request, const Mach
         return false;
     if (!(replay->subject = subject_open(&own, machine, diag))) return false;
     if (replay->subject->trace && !match.stands_in)
-        return diag_fail(diag, "a trace cannot run on a GPU; name the kernel that was measured with --against");
+        return diag_fail(diag,
+                         "a trace cannot run on a GPU; name the kernel that was measured with --against");
     sweep_init(&replay->sweep, replay->subject, machine);
     if (!build(replay, variants, diag)) return false;
     replay->runs = xcalloc(replay->sweep.built_count, sizeof *replay->runs);
     for (size_t i = 0; i < replay->sweep.built_count; i++)
-        replay->runs[i] = experiment_run(match.experiment, variant_name(replay->sweep.rows[i].candidate.variant).text);
+        replay->runs[i] =
+            experiment_run(match.experiment, variant_name(replay->sweep.rows[i].candidate.variant).text);
     return true;
 }
 
@@ -111,7 +116,8 @@ static bool is_measured_code(Row *row, const Run *run)
 {
     const char *id;
     Diag unreadable = {0};
-    bool same = build_code_id(&row->candidate.build, &row->arena, &id, &unreadable) && strcmp(id, run->code) == 0;
+    bool same =
+        build_code_id(&row->candidate.build, &row->arena, &id, &unreadable) && strcmp(id, run->code) == 0;
     diag_free(&unreadable);
     return same;
 }

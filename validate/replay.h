@@ -13,8 +13,8 @@ typedef struct {
 
 typedef VEC(Match) MatchList;
 
-/* Appends the experiments that were made on the file `measured`: by its path, or else by its name. With NULL, all
- * that have a source. `input` is NULL for that file itself, and `kernel` is part of a symbol, or NULL. */
+/* Appends the experiments that were made on the file `measured`: by its path, or else by its name. With NULL,
+ * all that have a source. `input` is NULL for that file itself, and `kernel` is part of a symbol, or NULL. */
 bool matches_find(const Measurements *set, const char *measured, const char *input, const char *kernel,
                   bool wants_outputs, MatchList *matches, Diag *diag);
 
@@ -25,12 +25,12 @@ typedef struct {
     const Run **runs; /* for each of the sweep's built rows; NULL where it was not measured */
 } Replay;
 
-/* Takes the launch from the experiment, and refuses a request for another. An empty list asks for the variants
- * that were measured. The replay must not move. Call replay_close in any case. */
+/* Takes the launch from the experiment, and refuses a request for another. An empty list asks for the
+ * variants that were measured. The replay must not move. Call replay_close in any case. */
 bool replay_open(Replay *replay, Match match, const Request *request, const Machine *machine,
                  const VariantList *variants, Diag *diag);
 void replay_close(Replay *replay);
 
-/* Why that row cannot be set beside its run, or NULL: it was not built, not measured, faulted, or was measured
- * with other machine code than the compiler gives now. */
+/* Why that row cannot be set beside its run, or NULL: it was not built, not measured, faulted, or was
+ * measured with other machine code than the compiler gives now. */
 const char *replay_obstacle(Replay *replay, size_t row);

@@ -35,7 +35,8 @@ static Misfit misfit_of(const Fit *fit, bool used)
 {
     VEC(double) errors = {0};
     for (size_t i = 0; i < fit->residuals.count; i++)
-        if (fit->residuals.items[i].used == used) VEC_PUSH(&errors, fabs(residual_pct(&fit->residuals.items[i])));
+        if (fit->residuals.items[i].used == used)
+            VEC_PUSH(&errors, fabs(residual_pct(&fit->residuals.items[i])));
     Misfit misfit = {.count = errors.count};
     if (errors.count) {
         misfit.mean_pct = gsl_stats_mean(errors.items, 1, errors.count);
@@ -96,8 +97,8 @@ void fit_text(const Fit *fit, const Measurements *set, Terminal *out)
     for (size_t i = 0; i < fit->doubts.count; i++)
         terminal_paragraph(out, "", "%s", doubt_sentence(&fit->doubts.items[i], &out->scratch));
     Misfit fitted = misfit_of(fit, true), checked = misfit_of(fit, false);
-    terminal_paragraph(out, "", "Error on the %zu benchmarks of the fit: median %.1f%%, mean %.1f%%.", fitted.count,
-                       fitted.median_pct, fitted.mean_pct);
+    terminal_paragraph(out, "", "Error on the %zu benchmarks of the fit: median %.1f%%, mean %.1f%%.",
+                       fitted.count, fitted.median_pct, fitted.mean_pct);
     if (checked.count)
         terminal_paragraph(out, "", "Error on the other %zu: median %.1f%%, mean %.1f%%.", checked.count,
                            checked.median_pct, checked.mean_pct);
@@ -111,8 +112,9 @@ json_t *fit_json(const Fit *fit, const Measurements *set)
         const Residual *residual = &fit->residuals.items[i];
         json_array_append_new(benchmarks,
                               json_pack("{sosfsfsfsb}", "name", json_text(residual->bench->experiment->name),
-                                        "measured_us", residual->bench->run->time_us, "time_us", residual->predicted_us,
-                                        "error_pct", residual_pct(residual), "fitted", residual->used));
+                                        "measured_us", residual->bench->run->time_us, "time_us",
+                                        residual->predicted_us, "error_pct", residual_pct(residual), "fitted",
+                                        residual->used));
     }
     for (ParamId id = 0; id < PARAM_COUNT; id++)
         if (fit->determined[id]) json_array_append_new(determined, json_string(PARAMETERS[id].key));
@@ -120,5 +122,6 @@ json_t *fit_json(const Fit *fit, const Measurements *set)
         json_array_append_new(doubts, json_string(doubt_sentence(&fit->doubts.items[i], &arena)));
     arena_free(&arena);
     return json_pack("{sisososososo}", "schema", JSON_SCHEMA, "measured_on", provenance_json(set), "model",
-                     machine_json(&fit->machine), "determined", determined, "doubts", doubts, "benchmarks", benchmarks);
+                     machine_json(&fit->machine), "determined", determined, "doubts", doubts, "benchmarks",
+                     benchmarks);
 }

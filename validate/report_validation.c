@@ -16,8 +16,9 @@ const char *provenance_words(const Measurements *set, Arena *arena)
 
 json_t *provenance_json(const Measurements *set)
 {
-    return json_pack("{sosososo}", "device", json_text(set->device.name), "driver", json_text(set->device.driver),
-                     "compiler", json_text(set->compiler), "date", json_text(set->date));
+    return json_pack("{sosososo}", "device", json_text(set->device.name), "driver",
+                     json_text(set->device.driver), "compiler", json_text(set->compiler), "date",
+                     json_text(set->date));
 }
 
 static void times_text(const Comparison *comparison, Terminal *out)
@@ -25,7 +26,8 @@ static void times_text(const Comparison *comparison, Terminal *out)
     Arena *arena = &out->scratch;
     Table table = {.indent = 2};
     table_column(&table, "variant", COLUMN_LEFT);
-    const char *const titles[] = {"regs", "blocks", "measured", "spread", "MHz", "predicted", "error", "in band"};
+    const char *const titles[] = {"regs", "blocks",    "measured", "spread",
+                                  "MHz",  "predicted", "error",    "in band"};
     for (size_t i = 0; i < COUNT_OF(titles); i++) table_column(&table, titles[i], COLUMN_RIGHT);
     for (size_t i = 0; i < comparison->pairing_count; i++) {
         const Row *row = &comparison->replay.sweep.rows[i];
@@ -35,7 +37,8 @@ static void times_text(const Comparison *comparison, Terminal *out)
         table_cell(&table, row_name(row, arena));
         if (pairing->obstacle) {
             bool has_time = run_succeeded(run) && row->status != ROW_OK;
-            table_remark(&table, has_time ? text_format(out, "measured %s; %s", time_text(arena, run->time_us), pairing->obstacle)
+            table_remark(&table, has_time ? text_format(out, "measured %s; %s",
+                                                        time_text(arena, run->time_us), pairing->obstacle)
                                           : pairing->obstacle);
             continue;
         }
@@ -56,7 +59,8 @@ static void figures_row(Table *table, Style style, const char *name, Figures fig
     table_row(table, style);
     table_cell(table, name);
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
-        table_cell(table, isnan(figures.values[figure]) ? "-" : text_format(out, "%.1f", figures.values[figure]));
+        table_cell(table,
+                   isnan(figures.values[figure]) ? "-" : text_format(out, "%.1f", figures.values[figure]));
 }
 
 static void figures_text(const Validation *validation, Terminal *out)
@@ -64,17 +68,20 @@ static void figures_text(const Validation *validation, Terminal *out)
     terminal_heading(out, "Percentages, with identical builds counted once");
     Table table = {.indent = 2};
     table_column(&table, "kernel", COLUMN_ELASTIC);
-    for (Figure figure = 0; figure < FIGURE_COUNT; figure++) table_column(&table, figure_name(figure), COLUMN_RIGHT);
+    for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
+        table_column(&table, figure_name(figure), COLUMN_RIGHT);
     for (size_t i = 0; i < validation->comparisons.count; i++) {
         const Comparison *comparison = validation->comparisons.items[i];
-        figures_row(&table, STYLE_PLAIN, comparison_name(comparison, &out->scratch), comparison->figures, out);
+        figures_row(&table, STYLE_PLAIN, comparison_name(comparison, &out->scratch), comparison->figures,
+                    out);
     }
     for (Fold fold = 0; fold < FOLD_COUNT && validation->comparisons.count > 1; fold++)
         figures_row(&table, STYLE_BOLD, fold_name(fold), validation_fold(validation, fold), out);
     table_print(&table, out);
     terminal_newline(out);
     for (Figure figure = 0; figure < FIGURE_COUNT; figure++)
-        terminal_paragraph(out, text_format(out, "  %-9s", figure_name(figure)), "%s", figure_meaning(figure));
+        terminal_paragraph(out, text_format(out, "  %-9s", figure_name(figure)), "%s",
+                           figure_meaning(figure));
 }
 
 static const char *verdict_words(const OutputCheck *check, Terminal *out)
@@ -97,7 +104,8 @@ static void output_rows(Table *table, const Comparison *comparison, size_t index
         }
         const OutputCheck *check = &pairing->outputs[i];
         table_cell(table, check->name);
-        table_cell(table, text_format(out, "%s %s", count_text(&out->scratch, (double)check->changed), element_name(check->type)));
+        table_cell(table, text_format(out, "%s %s", count_text(&out->scratch, (double)check->changed),
+                                      element_name(check->type)));
         table_cell(table, verdict_words(check, out));
     }
 }
@@ -153,9 +161,10 @@ static json_t *outputs_json(const Row *row, const Pairing *pairing)
     json_t *buffers = json_array();
     for (size_t i = 0; i < pairing->output_count; i++) {
         const OutputCheck *check = &pairing->outputs[i];
-        json_array_append_new(buffers, json_pack("{sosssIsosb}", "name", json_text(check->name), "type", element_name(check->type),
-                                                 "changed", (json_int_t)check->changed, "distance",
-                                                 real_or_null(check->distance), "agrees", check->agrees));
+        json_array_append_new(buffers,
+                              json_pack("{sosssIsosb}", "name", json_text(check->name), "type",
+                                        element_name(check->type), "changed", (json_int_t)check->changed,
+                                        "distance", real_or_null(check->distance), "agrees", check->agrees));
     }
     return json_pack("{ssso}", "name", variant_name(row->candidate.variant).text, "buffers", buffers);
 }
@@ -164,10 +173,11 @@ static json_t *times_json(const Row *row, const Run *run, const Pairing *pairing
 {
     json_t *object = row_json(row);
     if (run_succeeded(run))
-        json_object_update_new(object, json_pack("{sfsfsfsI}", "measured_us", run->time_us, "spread_pct", run->spread_pct,
-                                                 "measured_clock_mhz", run->clock_mhz, "measured_blocks_per_sm",
-                                                 (json_int_t)run->blocks_per_sm));
-    if (!pairing->obstacle) json_object_set_new(object, "error_pct", json_real(outcome_error_pct(&pairing->outcome)));
+        json_object_update_new(object, json_pack("{sfsfsfsI}", "measured_us", run->time_us, "spread_pct",
+                                                 run->spread_pct, "measured_clock_mhz", run->clock_mhz,
+                                                 "measured_blocks_per_sm", (json_int_t)run->blocks_per_sm));
+    if (!pairing->obstacle)
+        json_object_set_new(object, "error_pct", json_real(outcome_error_pct(&pairing->outcome)));
     return object;
 }
 
@@ -182,9 +192,10 @@ static json_t *comparison_json(const Comparison *comparison, bool of_outputs)
         if (pairing->obstacle) json_object_set_new(variant, "not_compared", json_text(pairing->obstacle));
         json_array_append_new(variants, variant);
     }
-    json_t *object = json_pack("{sosososs}", "kernel", json_text(replay->subject->name), "input", json_text(replay->match.path),
-                               "measured", json_text(replay->match.experiment->source), "allocator",
-                               allocator_name(replay->subject->allocator));
+    json_t *object =
+        json_pack("{sosososs}", "kernel", json_text(replay->subject->name), "input",
+                  json_text(replay->match.path), "measured", json_text(replay->match.experiment->source),
+                  "allocator", allocator_name(replay->subject->allocator));
     if (!of_outputs) json_object_set_new(object, "figures", figures_json(comparison->figures));
     json_object_set_new(object, "variants", variants);
     return object;
@@ -194,9 +205,11 @@ json_t *validation_json(const Validation *validation)
 {
     json_t *kernels = json_array();
     for (size_t i = 0; i < validation->comparisons.count; i++)
-        json_array_append_new(kernels, comparison_json(validation->comparisons.items[i], validation->of_outputs));
-    json_t *object = json_pack("{sisososo}", "schema", JSON_SCHEMA, "gpu", json_text(validation->machine->name),
-                               "measured_on", provenance_json(validation->set), "kernels", kernels);
+        json_array_append_new(kernels,
+                              comparison_json(validation->comparisons.items[i], validation->of_outputs));
+    json_t *object =
+        json_pack("{sisososo}", "schema", JSON_SCHEMA, "gpu", json_text(validation->machine->name),
+                  "measured_on", provenance_json(validation->set), "kernels", kernels);
     for (Fold fold = 0; fold < FOLD_COUNT && !validation->of_outputs; fold++)
         json_object_set_new(object, fold_name(fold), figures_json(validation_fold(validation, fold)));
     return object;

@@ -32,8 +32,8 @@ static bool report(const Options *options, const Fit *fit, const Measurements *s
     return true;
 }
 
-static bool fit_and_report(const Options *options, const Measurements *set, const Machine *start, Workers workers,
-                           Terminal *out, Diag *diag)
+static bool fit_and_report(const Options *options, const Measurements *set, const Machine *start,
+                           Workers workers, Terminal *out, Diag *diag)
 {
     Benches benches = {0};
     Fit fit = {0};
@@ -65,7 +65,8 @@ static bool calibrate(const Options *options, Measurements *set, Terminal *out, 
           measuring_save(options, set, out, diag)))
         return false;
     measurements_warn_if_disturbed(set, diag);
-    return option_given(options, OPTION_MEASURE_ONLY) || fit_and_report(options, set, &machine, workers, out, diag);
+    return option_given(options, OPTION_MEASURE_ONLY) ||
+           fit_and_report(options, set, &machine, workers, out, diag);
 }
 
 static bool run_calibrate(const Options *options, Terminal *out, Diag *diag)

@@ -16,8 +16,9 @@
 static bool is_same_file(const char *one, const char *other)
 {
     struct stat first, second;
-    return other && (strcmp(one, other) == 0 || (stat(one, &first) == 0 && stat(other, &second) == 0 &&
-                                                 first.st_dev == second.st_dev && first.st_ino == second.st_ino));
+    return other &&
+           (strcmp(one, other) == 0 || (stat(one, &first) == 0 && stat(other, &second) == 0 &&
+                                        first.st_dev == second.st_dev && first.st_ino == second.st_ino));
 }
 
 bool check_destination(const Options *options, OptionId id, Diag *diag)
@@ -27,7 +28,8 @@ bool check_destination(const Options *options, OptionId id, Diag *diag)
     const OptionId others[] = {OPTION_FROM, OPTION_SAVE, OPTION_AGAINST};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (others[i] != id && is_same_file(path, option_text(options, others[i])))
-            return diag_fail(diag, "--%s and --%s name one file, %s", OPTIONS[id].name, OPTIONS[others[i]].name, path);
+            return diag_fail(diag, "--%s and --%s name one file, %s", OPTIONS[id].name,
+                             OPTIONS[others[i]].name, path);
     char *copy = xstrdup(path);
     bool writable = access(path, W_OK) == 0 || access(dirname(copy), W_OK) == 0 ||
                     diag_fail(diag, "cannot write %s: %s", path, strerror(errno));
@@ -52,7 +54,8 @@ bool measuring_start(const Options *options, Measurements *set, Machine *machine
            option_at_most(options, OPTION_GPU, 1, diag) && option_at_most(options, OPTION_TOOLKIT, 1, diag) &&
            check_destination(options, OPTION_SAVE, diag) && (!gpu || model_load(gpu, machine, diag)) &&
            (from ? read_recorded(from, set, diag) : probe_measure(set, diag)) &&
-           device_check_supported(&set->device, diag) && (gpu || device_nearest_model(&set->device, machine, diag));
+           device_check_supported(&set->device, diag) &&
+           (gpu || device_nearest_model(&set->device, machine, diag));
 }
 
 bool measuring_run(Measurements *set, Diag *diag)
@@ -69,9 +72,11 @@ bool measuring_save(const Options *options, const Measurements *set, Terminal *o
     for (size_t i = 0; i < set->experiments.count; i++) {
         const Experiment *experiment = &set->experiments.items[i];
         for (const Run *run = experiment->runs; run < experiment->runs + experiment->run_count; run++)
-            if (run->fault) diag_warn(diag, "%s: %s failed on the GPU: %s", experiment->name, run->variant, run->fault);
+            if (run->fault)
+                diag_warn(diag, "%s: %s failed on the GPU: %s", experiment->name, run->variant, run->fault);
     }
-    terminal_paragraph(out, "", "Saved %s on the %s in %s", counted(&out->scratch, (double)set->experiments.count, "experiment"),
+    terminal_paragraph(out, "", "Saved %s on the %s in %s",
+                       counted(&out->scratch, (double)set->experiments.count, "experiment"),
                        provenance_words(set, &out->scratch), path);
     return true;
 }

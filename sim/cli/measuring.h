@@ -7,8 +7,8 @@
 
 #define MEASURING_OPTIONS (TAKES(FROM) | TAKES(SAVE) | TAKES(MEASURE_ONLY))
 
-/* Reads --from, or else asks the GPU what it is. Gives the model of --gpu, or else the bundled one nearest to the
- * device, without --set. The caller frees `set`, also after a failure. */
+/* Reads --from, or else asks the GPU what it is. Gives the model of --gpu, or else the bundled one nearest to
+ * the device, without --set. The caller frees `set`, also after a failure. */
 bool measuring_start(const Options *options, Measurements *set, Machine *machine, Diag *diag);
 
 /* Carries out the set's experiments on the GPU. */

@@ -45,11 +45,12 @@ static bool check_model(const Job *job, Diag *diag)
 {
     const Device *device = &job->set.device;
     if (job->machine.chip_arch != device->values[PARAM_chip_arch])
-        return diag_fail(diag, "the model %s is for sm_%.0f and the %s is sm_%.0f; make its model with regsim calibrate",
-                         job->machine.name, job->machine.chip_arch, device->name, device->values[PARAM_chip_arch]);
+        return diag_fail(
+            diag, "the model %s is for sm_%.0f and the %s is sm_%.0f; make its model with regsim calibrate",
+            job->machine.name, job->machine.chip_arch, device->name, device->values[PARAM_chip_arch]);
     if (!model_describes(&job->machine, device) && !job->validation.of_outputs)
-        diag_warn(diag, "the model %s was not made on the %s; regsim calibrate makes one that is", job->machine.name,
-                  device->name);
+        diag_warn(diag, "the model %s was not made on the %s; regsim calibrate makes one that is",
+                  job->machine.name, device->name);
     return true;
 }
 
@@ -63,7 +64,8 @@ static bool measure(Job *job, Terminal *out, Diag *diag)
     for (size_t i = 0; i < job->options->operands.count; i++) {
         Request request = job->request;
         request.path = job->against ? job->against : operand_path(job, i);
-        if (!plan_kernel(&job->set, &request, &job->machine, &job->variants, job->validation.of_outputs, diag))
+        if (!plan_kernel(&job->set, &request, &job->machine, &job->variants, job->validation.of_outputs,
+                         diag))
             return false;
     }
     if (!measuring_run(&job->set, diag)) return false;
@@ -76,9 +78,12 @@ static bool find_matches(Job *job, Diag *diag)
     /* After measuring, the set holds only the kernel that --kernel chose by its demangled name. */
     const char *kernel = option_given(job->options, OPTION_FROM) ? job->request.launch.kernel : NULL;
     bool outputs = job->validation.of_outputs;
-    if (job->against) return matches_find(&job->set, job->against, operand_path(job, 0), kernel, outputs, &job->matches, diag);
+    if (job->against)
+        return matches_find(&job->set, job->against, operand_path(job, 0), kernel, outputs, &job->matches,
+                            diag);
     for (size_t i = 0; i < job->options->operands.count; i++)
-        if (!matches_find(&job->set, operand_path(job, i), NULL, kernel, outputs, &job->matches, diag)) return false;
+        if (!matches_find(&job->set, operand_path(job, i), NULL, kernel, outputs, &job->matches, diag))
+            return false;
     return job->matches.count || matches_find(&job->set, NULL, NULL, kernel, outputs, &job->matches, diag);
 }
 

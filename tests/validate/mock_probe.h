@@ -6,7 +6,8 @@
 #include "base/memory.h"
 #include "support/program.h"
 
-/* Makes regsim start the probe that has mock_gpu.c for its GPU, with that file's settings at their defaults. */
+/* Makes regsim start the probe that has mock_gpu.c for its GPU, with that file's settings at their defaults.
+ */
 static inline int use_mock_probe(void **state)
 {
     (void)state;

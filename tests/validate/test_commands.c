@@ -12,7 +12,8 @@ static const char KERNEL[] = "// launch: --grid 64 --block 128 --arg buf:u32:819
 static void need_toolkit(void)
 {
     Diag diag = {0};
-    char *nvcc = tool_find(&(Toolkit){0}, TOOL_NVCC, &diag), *nvdisasm = tool_find(&(Toolkit){0}, TOOL_NVDISASM, &diag);
+    char *nvcc = tool_find(&(Toolkit){0}, TOOL_NVCC, &diag),
+         *nvdisasm = tool_find(&(Toolkit){0}, TOOL_NVDISASM, &diag);
     bool found = nvcc && nvdisasm;
     free(nvcc);
     free(nvdisasm);
@@ -23,7 +24,8 @@ static void need_toolkit(void)
 static void test_a_missing_gpu_or_probe_is_status_3(void **state)
 {
     (void)state;
-    const char *model = scratch_file("kept.ini", "the old model"), *kernel = scratch_file("increment.cu", KERNEL);
+    const char *model = scratch_file("kept.ini", "the old model"),
+               *kernel = scratch_file("increment.cu", KERNEL);
     setenv("MOCK_GPU_ARCH", "0", 1);
     assert_refused(run_regsim("calibrate", "-o", model), 3, "no usable NVIDIA GPU");
     assert_refused(run_regsim("validate", kernel), 3, "no usable NVIDIA GPU");
@@ -54,7 +56,8 @@ static void test_times_are_measured_saved_and_replayed(void **state)
     (void)state;
     need_toolkit();
     const char *kernel = scratch_file("increment.cu", KERNEL), *file = scratch_path("times.json");
-    json_t *live = json_of(run_regsim("validate", kernel, "-DSTEP=1", "--caps", "32", "--save", file, "--json"));
+    json_t *live =
+        json_of(run_regsim("validate", kernel, "-DSTEP=1", "--caps", "32", "--save", file, "--json"));
     assert_true(number_at(live, "kernels.0.variants.1.measured_us") == 64);
     assert_within_percent(number_at(live, "kernels.0.variants.0.error_pct"),
                           100 * (number_at(live, "kernels.0.variants.0.time_us") / 64 - 1), 0.01);
@@ -62,8 +65,10 @@ static void test_times_are_measured_saved_and_replayed(void **state)
 
     setenv("MOCK_GPU_ARCH", "0", 1);
     assert_true(json_equal(json_of(run_regsim("validate", "--from", file, "-DSTEP=1", "--json")), live));
-    assert_contains(output_of(run_regsim("validate", kernel, "--from", file, "-DSTEP=1", "--caps", "48")), "not measured");
-    assert_refused(run_regsim("validate", "--from", file, "-DSTEP=1", "--max-error", "5"), 1, "above --max-error 5");
+    assert_contains(output_of(run_regsim("validate", kernel, "--from", file, "-DSTEP=1", "--caps", "48")),
+                    "not measured");
+    assert_refused(run_regsim("validate", "--from", file, "-DSTEP=1", "--max-error", "5"), 1,
+                   "above --max-error 5");
     assert_refused(run_regsim("validate", "--from", file, "-DSTEP=2"), 1, "other code was measured");
     assert_refused(run_regsim("validate", "--from", file, "-DSTEP=1", "--grid", "8"), 2, "another launch");
     assert_refused(run_regsim("validate", "other.cu", "--from", file), 2, "no times of other.cu");

@@ -32,7 +32,8 @@ static void test_folds_pass_over_what_a_kernel_lacks(void **state)
     (void)state;
     const Figures kernels[] = {
         figures_of((Outcome[]){{100, 101, 90, 110, .is_default = true}}, 1),
-        figures_of((Outcome[]){{100, 102, 90, 110, .is_default = true}, {100, 102, 90, 110, .is_repeat = false}}, 2),
+        figures_of(
+            (Outcome[]){{100, 102, 90, 110, .is_default = true}, {100, 102, 90, 110, .is_repeat = false}}, 2),
         figures_of((Outcome[]){{100, 130, 120, 140, .is_default = true}}, 1),
         figures_of(NULL, 0),
     };

@@ -16,18 +16,20 @@ static bool evaluate(void *context, const double *values, double *residuals)
 {
     Data *data = context;
     for (int i = 0; i < POINTS; i++)
-        residuals[i] = log(data->model(values, i + 1) / data->model(data->truth, i + 1)) + (i % 2 ? data->noise : -data->noise);
+        residuals[i] = log(data->model(values, i + 1) / data->model(data->truth, i + 1)) +
+                       (i % 2 ? data->noise : -data->noise);
     return ++data->evaluations != data->fails_after;
 }
 
 static LeastSquares problem_of(Data *data, double first, double second)
 {
-    return (LeastSquares){.unknowns = {{.least = 1, .most = 1000, .value = first}, {.least = 1, .most = 1000, .value = second}},
-                          .unknown_count = 2,
-                          .residual_count = POINTS,
-                          .noise = 0.001,
-                          .evaluate = evaluate,
-                          .context = data};
+    return (LeastSquares){
+        .unknowns = {{.least = 1, .most = 1000, .value = first}, {.least = 1, .most = 1000, .value = second}},
+        .unknown_count = 2,
+        .residual_count = POINTS,
+        .noise = 0.001,
+        .evaluate = evaluate,
+        .context = data};
 }
 
 static double line(const double *values, double x)

@@ -6,16 +6,20 @@
 #include "validate/packing.h"
 
 static const char SAMPLE[] =
-    "{\"format\": \"regsim measurements\", \"version\": 1, \"date\": \"2026-01-31\", \"compiler\": \"CUDA 13.0.88\", "
-    "\"device\": {\"name\": \"A GPU\", \"driver\": \"13.0\", \"properties\": {\"chip.arch\": 90, \"chip.sms\": 132}},\n"
+    "{\"format\": \"regsim measurements\", \"version\": 1, \"date\": \"2026-01-31\", \"compiler\": \"CUDA "
+    "13.0.88\", "
+    "\"device\": {\"name\": \"A GPU\", \"driver\": \"13.0\", \"properties\": {\"chip.arch\": 90, "
+    "\"chip.sms\": 132}},\n"
     "\"experiments\": [\n"
     "{\"name\": \"k\", \"source\": \"k.cu\", \"symbol\": \"k\", \"grid\": [4, 2, 1], \"block\": [32, 1, 1], "
     "\"smem\": 64, \"args\": [\"i32:1\", \"table=i32:2\"], \"variables\": [\"_ZL5table\"], \"runs\": [\n"
-    "  {\"variant\": \"default\", \"code\": \"a\", \"blocks_per_sm\": 3, \"time_us\": 12.5, \"spread_pct\": 0.25, "
+    "  {\"variant\": \"default\", \"code\": \"a\", \"blocks_per_sm\": 3, \"time_us\": 12.5, \"spread_pct\": "
+    "0.25, "
     "\"clock_mhz\": 1980.0},\n"
     "  {\"variant\": \"cap=24\", \"code\": \"b\", \"fault\": \"running: illegal address\"},\n"
     "  {\"variant\": \"cap=32\", \"code\": \"c\"}]},\n"
-    "{\"name\": \"k\", \"symbol\": \"k\", \"grid\": [1, 1, 1], \"block\": [32, 1, 1], \"smem\": 0, \"args\": [], "
+    "{\"name\": \"k\", \"symbol\": \"k\", \"grid\": [1, 1, 1], \"block\": [32, 1, 1], \"smem\": 0, \"args\": "
+    "[], "
     "\"wants_outputs\": true, \"runs\": [\n"
     "  {\"variant\": \"default\", \"code\": \"a\", \"outputs\": [{\"changed\": 0}, {\"changed\": 3, "
     "\"hash\": \"f123456789abcdef\", \"not_finite\": 1, \"magnitude\": 2.5, "
@@ -86,7 +90,8 @@ static void test_each_flaw_is_named(void **state)
         char *text = xformat("%.*s%s%s", (int)(at - SAMPLE), SAMPLE, flaws[i].to, at + strlen(flaws[i].from));
         Measurements set = {0};
         Diag diag = {0};
-        assert_fails_with(measurements_parse(text, strlen(text), "m.json", &set, &diag), &diag, flaws[i].cause);
+        assert_fails_with(measurements_parse(text, strlen(text), "m.json", &set, &diag), &diag,
+                          flaws[i].cause);
         measurements_free(&set);
         free(text);
     }

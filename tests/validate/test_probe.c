@@ -6,7 +6,8 @@
 static const char *const ARGUMENTS[] = {"buf:u32:600000:iota", "buf:f32:16:rand"};
 
 /* Each build is a variant's name, which is also its "cubin" and its code's id up to any '='. */
-static void add(Measurements *set, const char *symbol, unsigned blocks, bool wants_outputs, const char *builds)
+static void add(Measurements *set, const char *symbol, unsigned blocks, bool wants_outputs,
+                const char *builds)
 {
     WordList names = list_split(builds, ' ', &set->arena);
     Run *runs = ARENA_NEW(&set->arena, Run, names.count);
@@ -97,7 +98,8 @@ static void test_a_plan_for_another_card_is_refused(void **state)
     Diag diag = {0};
     measure(&set);
     set.device.name = "Other GPU";
-    assert_fails_with(probe_measure(&set, &diag), &diag, "is for the Other GPU, but this GPU is the Mock GPU");
+    assert_fails_with(probe_measure(&set, &diag), &diag,
+                      "is for the Other GPU, but this GPU is the Mock GPU");
     measurements_free(&set);
 }
 

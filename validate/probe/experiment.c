@@ -10,7 +10,7 @@ enum {
     BATCHES = 7,
     USUAL_LAUNCHES = 4, /* in a batch */
     MOST_LAUNCHES = 200,
-    SHORTEST_BATCH_US = 500,  /* which makes the cost of timing it small */
+    SHORTEST_BATCH_US = 500, /* which makes the cost of timing it small */
     SLOW_LAUNCH_US = 100000, /* a batch has only one of these */
 };
 

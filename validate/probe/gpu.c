@@ -14,8 +14,8 @@ typedef struct {
     uint64_t cycles, ns;
 } Stamp;
 
-/* Waits `delay` nanoseconds, then writes a Stamp in the slot of its SM. A pair of these round a batch gives the
- * clock that it really ran at, which the driver's own figure can miss. */
+/* Waits `delay` nanoseconds, then writes a Stamp in the slot of its SM. A pair of these round a batch gives
+ * the clock that it really ran at, which the driver's own figure can miss. */
 static const char STAMP_PTX[] = ".version 6.3\n.target sm_75\n.address_size 64\n"
                                 ".visible .entry stamp(.param .u64 stamps, .param .u64 delay) {\n"
                                 "  .reg .u64 at, until, ns, cycles; .reg .u32 sm; .reg .pred early;\n"
@@ -217,7 +217,8 @@ bool gpu_spin(unsigned milliseconds, double *clock_mhz, Diag *diag)
 bool gpu_run(const GpuKernel *kernel, void **parameters, unsigned untimed, unsigned timed, Batch *batch,
              Diag *diag)
 {
-    /* The first stamp holds the GPU back while the host queues the rest, which would outlast short kernels. */
+    /* The first stamp holds the GPU back while the host queues the rest, which would outlast short kernels.
+     */
     float ms;
     bool ok = open_stamps((uint64_t)(untimed + timed + 4) * QUEUEING_NS, diag) &&
               launch(kernel, parameters, untimed, diag) && record(context.start, diag) &&

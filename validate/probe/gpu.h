@@ -23,7 +23,8 @@ typedef struct {
 
 bool gpu_load(Blob cubin, const char *symbol, Launch launch, GpuKernel *kernel, Diag *diag);
 bool gpu_unload(GpuKernel *kernel, Diag *diag);
-bool gpu_set_variable(const GpuKernel *kernel, const char *symbol, const void *bytes, size_t size, Diag *diag);
+bool gpu_set_variable(const GpuKernel *kernel, const char *symbol, const void *bytes, size_t size,
+                      Diag *diag);
 
 typedef struct {
     double time_us; /* of one launch */

@@ -17,10 +17,11 @@ enum { STATUS_START_AGAIN = 75 };
 enum { WAKE_MS = 300, GLANCE_MS = 2, SETTLE_MS = 2000 };
 static const double SETTLED_SHARE = 0.01;
 
-static const char USAGE[] = "Usage: regsim-probe FILE [FOLDER]\n"
-                            "Measures the launches in FILE on this machine's GPU and writes the results into it.\n"
-                            "Output buffers that FILE wants checked are also written to FOLDER.\n"
-                            "'regsim calibrate' and 'regsim validate' run this program for you.\n";
+static const char USAGE[] =
+    "Usage: regsim-probe FILE [FOLDER]\n"
+    "Measures the launches in FILE on this machine's GPU and writes the results into it.\n"
+    "Output buffers that FILE wants checked are also written to FOLDER.\n"
+    "'regsim calibrate' and 'regsim validate' run this program for you.\n";
 
 static const char *today(Arena *arena)
 {
@@ -35,7 +36,8 @@ static bool open_same_gpu(Measurements *set, Diag *diag)
     const char *planned_for = set->device.name;
     if (!gpu_open(&set->arena, &set->device, diag)) return false;
     if (planned_for && strcmp(planned_for, set->device.name) != 0)
-        return diag_fail(diag, "the file is for the %s, but this GPU is the %s", planned_for, set->device.name);
+        return diag_fail(diag, "the file is for the %s, but this GPU is the %s", planned_for,
+                         set->device.name);
     set->date = today(&set->arena);
     return true;
 }
@@ -45,8 +47,8 @@ static bool wake(double *resting_mhz, Diag *diag)
     return gpu_spin(WAKE_MS, resting_mhz, diag) && gpu_spin(GLANCE_MS, resting_mhz, diag);
 }
 
-/* After a heavy load the clock overshoots for a while, which would flatter the next kernel. If it does not come
- * back, that is where it rests from now on. */
+/* After a heavy load the clock overshoots for a while, which would flatter the next kernel. If it does not
+ * come back, that is where it rests from now on. */
 static bool settle(double *resting_mhz, Diag *diag)
 {
     double mhz = 0;
