@@ -15,28 +15,6 @@ static bool is_named(const Experiment *experiment, const char *measured, Naming 
     return same;
 }
 
-bool matches_find(const Measurements *set, const char *measured, const char *input, const char *kernel,
-                  bool wants_outputs, MatchList *matches, Diag *diag)
-{
-    size_t before = matches->count;
-    for (Naming naming = BY_PATH; naming <= BY_NAME && matches->count == before; naming++) {
-        for (size_t i = 0; i < set->experiments.count; i++) {
-            const Experiment *experiment = &set->experiments.items[i];
-            if (experiment->wants_outputs != wants_outputs || !is_named(experiment, measured, naming) ||
-                (kernel && !strstr(experiment->symbol, kernel)))
-                continue;
-            const char *path = input ? input : measured ? measured : experiment->source;
-            VEC_PUSH(matches, (Match){experiment, path, input != NULL});
-        }
-    }
-    return matches->count > before ||
-           diag_fail(diag,
-                     "the measurements have no %s of %s; record them with 'regsim validate%s KERNEL.cu "
-                     "--save FILE'",
-                     wants_outputs ? "outputs" : "times", measured ? measured : "a kernel",
-                     wants_outputs ? " --outputs" : "");
-}
-
 static bool differs(Dim3 asked, Dim3 measured)
 {
     return asked.x && (asked.x != measured.x || asked.y != measured.y || asked.z != measured.z);
@@ -49,21 +27,49 @@ static bool has_arguments(const Experiment *experiment, WordList asked)
     return found == asked.count;
 }
 
-static bool take_launch(const Experiment *experiment, LaunchFlags *flags, Diag *diag)
+static bool has_launch(const Experiment *experiment, const LaunchFlags *flags)
 {
     const Launch *launch = &experiment->launch;
-    if (differs(flags->grid, launch->grid) || differs(flags->block, launch->block) ||
-        (flags->has_shared && flags->shared_bytes != launch->dynamic_shared_bytes) ||
-        !has_arguments(experiment, flags->arguments))
-        return diag_fail(diag,
-                         "it was measured with another launch; leave out --grid, --block, --smem and --arg");
-    *flags = (LaunchFlags){.kernel = experiment->symbol,
-                           .grid = launch->grid,
-                           .block = launch->block,
-                           .has_shared = true,
-                           .shared_bytes = launch->dynamic_shared_bytes,
-                           .arguments = experiment->arguments};
-    return true;
+    return !differs(flags->grid, launch->grid) && !differs(flags->block, launch->block) &&
+           (!flags->has_shared || flags->shared_bytes == launch->dynamic_shared_bytes) &&
+           has_arguments(experiment, flags->arguments) &&
+           (!flags->kernel || strstr(experiment->symbol, flags->kernel));
+}
+
+bool matches_find(const Measurements *set, const char *measured, const char *input, const LaunchFlags *flags,
+                  bool wants_outputs, MatchList *matches, Diag *diag)
+{
+    size_t before = matches->count, named = 0;
+    for (Naming naming = BY_PATH; naming <= BY_NAME && !named; naming++) {
+        for (size_t i = 0; i < set->experiments.count; i++) {
+            const Experiment *experiment = &set->experiments.items[i];
+            if (experiment->wants_outputs != wants_outputs || !is_named(experiment, measured, naming))
+                continue;
+            named++;
+            const char *path = input ? input : measured ? measured : experiment->source;
+            if (has_launch(experiment, flags)) VEC_PUSH(matches, (Match){experiment, path, input != NULL});
+        }
+    }
+    if (matches->count > before) return true;
+    if (named)
+        return diag_fail(
+            diag,
+            "%s was measured with another launch; leave out --kernel, --grid, --block, --smem and --arg",
+            measured ? measured : "every kernel");
+    return diag_fail(
+        diag, "the measurements have no %s of %s; record them with 'regsim validate%s KERNEL.cu --save FILE'",
+        wants_outputs ? "outputs" : "times", measured ? measured : "a kernel",
+        wants_outputs ? " --outputs" : "");
+}
+
+static LaunchFlags flags_of(const Experiment *experiment)
+{
+    return (LaunchFlags){.kernel = experiment->symbol,
+                         .grid = experiment->launch.grid,
+                         .block = experiment->launch.block,
+                         .has_shared = true,
+                         .shared_bytes = experiment->launch.dynamic_shared_bytes,
+                         .arguments = experiment->arguments};
 }
 
 static bool build(Replay *replay, const VariantList *asked, Diag *diag)
@@ -88,10 +94,8 @@ bool replay_open(Replay *replay, Match match, const Request *request, const Mach
     *replay = (Replay){.match = match};
     Request own = *request;
     own.path = match.path;
-    if (match.stands_in)
-        own.launch = (LaunchFlags){0}, own.nvcc_flags = (WordList){0};
-    else if (!take_launch(match.experiment, &own.launch, diag))
-        return false;
+    own.launch = match.stands_in ? (LaunchFlags){0} : flags_of(match.experiment);
+    if (match.stands_in) own.nvcc_flags = (WordList){0};
     if (!(replay->subject = subject_open(&own, machine, diag))) return false;
     if (replay->subject->trace && !match.stands_in)
         return diag_fail(diag,

@@ -13,9 +13,10 @@ typedef struct {
 
 typedef VEC(Match) MatchList;
 
-/* Appends the experiments that were made on the file `measured`: by its path, or else by its name. With NULL,
- * all that have a source. `input` is NULL for that file itself, and `kernel` is part of a symbol, or NULL. */
-bool matches_find(const Measurements *set, const char *measured, const char *input, const char *kernel,
+/* Appends the experiments that were made on the file `measured`, found by its path or else by its name; with
+ * NULL, all that have a source. They must agree with what `flags` gives, whose kernel is part of a symbol.
+ * `input` is NULL for that file itself. */
+bool matches_find(const Measurements *set, const char *measured, const char *input, const LaunchFlags *flags,
                   bool wants_outputs, MatchList *matches, Diag *diag);
 
 typedef struct {
@@ -25,7 +26,7 @@ typedef struct {
     const Run **runs; /* for each of the sweep's built rows; NULL where it was not measured */
 } Replay;
 
-/* Takes the launch from the experiment, and refuses a request for another. An empty list asks for the
+/* Takes the launch from the experiment. An empty list asks for the
  * variants that were measured. The replay must not move. Call replay_close in any case. */
 bool replay_open(Replay *replay, Match match, const Request *request, const Machine *machine,
                  const VariantList *variants, Diag *diag);

@@ -75,16 +75,17 @@ static bool measure(Job *job, Terminal *out, Diag *diag)
 
 static bool find_matches(Job *job, Diag *diag)
 {
-    /* After measuring, the set holds only the kernel that --kernel chose by its demangled name. */
-    const char *kernel = option_given(job->options, OPTION_FROM) ? job->request.launch.kernel : NULL;
+    /* What was measured just now is what the flags asked for. */
+    const LaunchFlags *flags =
+        option_given(job->options, OPTION_FROM) ? &job->request.launch : &(LaunchFlags){0};
     bool outputs = job->validation.of_outputs;
     if (job->against)
-        return matches_find(&job->set, job->against, operand_path(job, 0), kernel, outputs, &job->matches,
+        return matches_find(&job->set, job->against, operand_path(job, 0), flags, outputs, &job->matches,
                             diag);
     for (size_t i = 0; i < job->options->operands.count; i++)
-        if (!matches_find(&job->set, operand_path(job, i), NULL, kernel, outputs, &job->matches, diag))
+        if (!matches_find(&job->set, operand_path(job, i), NULL, flags, outputs, &job->matches, diag))
             return false;
-    return job->matches.count || matches_find(&job->set, NULL, NULL, kernel, outputs, &job->matches, diag);
+    return job->matches.count || matches_find(&job->set, NULL, NULL, flags, outputs, &job->matches, diag);
 }
 
 /* A kernel that fails does not stop the others; the first failure becomes the error. */
