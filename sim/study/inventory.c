@@ -78,8 +78,8 @@ static bool keep_matching(Inventory *inventory, const char *text, const char *pa
 bool inventory_take(Inventory *inventory, const Request *request, const Machine *machine, Diag *diag)
 {
     *inventory = (Inventory){0};
-    if (request->progress) request->progress("reading", 0, 0);
-    TraceFormat format = trace_recognise_file(request->path);
+    TraceFormat format;
+    if (!request_trace_format(request, &format, diag)) return false;
     bool ok = format == TRACE_FORMAT_NONE            ? list_module(inventory, request, machine, diag)
               : format == TRACE_FORMAT_ACCELSIM_LIST ? list_traces(inventory, request->path, diag)
                                                      : list_trace(inventory, request->path, diag);

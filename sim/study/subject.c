@@ -1,6 +1,7 @@
 #include "study/subject.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "study/launch_comment.h"
@@ -39,6 +40,17 @@ BlockDemand subject_demand(const Subject *subject, const Resources *resources)
                          .threads = (uint32_t)dim3_count(subject->launch.block),
                          .shared_bytes = resources->shared_bytes + subject->launch.dynamic_shared_bytes,
                          .barriers = resources->barriers};
+}
+
+bool request_trace_format(const Request *request, TraceFormat *format, Diag *diag)
+{
+    struct stat status;
+    if (stat(request->path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return diag_fail(diag, "%s is a pipe, and an input is read more than once: save it to a file",
+                         request->path);
+    if (request->progress) request->progress("reading", 0, 0);
+    *format = trace_recognise_file(request->path);
+    return true;
 }
 
 Module *request_open_module(const Request *request, const Machine *machine, Cache *cache, Diag *diag)
@@ -129,17 +141,23 @@ static bool choose_kernel(Subject *subject, Diag *diag)
 
 static bool refuse_incomplete_launch(Subject *subject, const char *missing, Diag *diag)
 {
+    Arena *arena = &subject->arena;
+    const Launch *launch = &subject->launch;
     size_t kernel_count;
     module_kernels(subject->module, &kernel_count);
-    char *line = kernel_launch_template(subject->kernel);
-    const char *flags = strstr(line, " --");
-    const char *choice =
-        kernel_count > 1 ? arena_format(&subject->arena, " --kernel '%s'", subject->name) : "";
+    char *blank = kernel_launch_template(subject->kernel);
+    const char *arguments = strstr(blank, " --arg");
     diag_record(diag, STATUS_BAD_INPUT, NULL,
-                "%s needs %s.\nFill in the capitals, and put %s on the command line:\n%.*s%s%s",
+                "%s needs %s.\nFill in the capitals, and put %s on the command line:\n// launch:%s --grid %s "
+                "--block %s%s%s",
                 subject->name, missing, module_text(subject->module) ? "this in the file or" : "these flags",
-                (int)(flags - line), line, choice, flags);
-    free(line);
+                kernel_count > 1 ? arena_format(arena, " --kernel '%s'", subject->name) : "",
+                launch->grid.x ? dim3_text(launch->grid, arena) : "BLOCKS",
+                launch->block.x ? dim3_text(launch->block, arena) : "THREADS",
+                launch->dynamic_shared_bytes ? arena_format(arena, " --smem %u", launch->dynamic_shared_bytes)
+                                             : "",
+                arguments ? arguments : "");
+    free(blank);
     return false;
 }
 
@@ -193,6 +211,11 @@ static bool check_arguments(Subject *subject, Diag *diag)
         return refuse_incomplete_launch(
             subject,
             arena_format(&subject->arena, "one --arg for each parameter: %zu, not %zu", wanted, given), diag);
+    if (!subject->original->parameters_known)
+        diag_warn(
+            diag,
+            "%s does not state the kernel's parameters: assuming that the %zu --arg given are all of them",
+            subject->request.path, given);
     return arguments_check(&subject->arguments, subject->original, diag);
 }
 
@@ -241,12 +264,12 @@ static bool choose_allocator(Subject *subject, Diag *diag)
 
 Subject *subject_open(const Request *request, const Machine *machine, Diag *diag)
 {
+    TraceFormat format;
+    if (!request_trace_format(request, &format, diag)) return NULL;
     Subject *subject = xcalloc(1, sizeof *subject);
     subject->request = *request;
     subject->cache = request->no_cache ? NULL : cache_open_default();
-    if (request->progress) request->progress("reading", 0, 0);
-    bool is_trace = trace_recognise_file(request->path) != TRACE_FORMAT_NONE;
-    if (!(is_trace ? open_trace(subject, diag) : open_module(subject, machine, diag)) ||
+    if (!(format != TRACE_FORMAT_NONE ? open_trace(subject, diag) : open_module(subject, machine, diag)) ||
         !choose_allocator(subject, diag)) {
         subject_free(subject);
         return NULL;

@@ -37,6 +37,8 @@ void subject_free(Subject *subject);
 /* What a block of the launch asks for, in a build that takes these resources. */
 BlockDemand subject_demand(const Subject *subject, const Resources *resources);
 
+/* The first look at an input. */
+bool request_trace_format(const Request *request, TraceFormat *format, Diag *diag);
 /* For an input that is no trace. NULL on failure. */
 Module *request_open_module(const Request *request, const Machine *machine, Cache *cache, Diag *diag);
 /* A demangled name without its return type and parameters. */
