@@ -3,12 +3,18 @@
 
 #include <stdint.h>
 
+#include "base/buffer.h"
 #include "base/diag.h"
+
+/* Whether the input was accepted. A refusal must leave its reason in `diag`. */
+typedef bool FuzzReader(const uint8_t *bytes, size_t size, Diag *diag);
+
+FuzzReader fuzz_arguments, fuzz_cubin, fuzz_executor, fuzz_listing, fuzz_measurements, fuzz_model, fuzz_npy,
+    fuzz_ptx, fuzz_trace;
 
 typedef struct {
     const char *name; /* also its folder under inputs/ */
-    /* Whether the input was accepted. A refusal must leave its reason in `diag`. */
-    bool (*read)(const uint8_t *bytes, size_t size, Diag *diag);
+    FuzzReader *read;
 } FuzzTarget;
 
 /* Ends with a NULL name. */
@@ -16,3 +22,6 @@ extern const FuzzTarget FUZZ_TARGETS[];
 
 /* Whether the target accepted the input. */
 bool fuzz_one(const FuzzTarget *target, const uint8_t *bytes, size_t size);
+
+/* As file_read_text would give it. */
+bool as_text(const uint8_t *bytes, size_t size, Buffer *text, Diag *diag);

@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "fuzz/targets.h"
 
-static void replay_file(const FuzzTarget *target, const char *path)
+static bool replays_as_named(const FuzzTarget *target, const char *path)
 {
     Buffer input = {0};
     Diag diag = {0};
@@ -15,23 +15,26 @@ static void replay_file(const FuzzTarget *target, const char *path)
     /* An exact copy, so that the sanitizer sees a read past its end. */
     uint8_t *bytes = memcpy(xcalloc(input.size, 1), input.data, input.size);
     bool accepted = fuzz_one(target, bytes, input.size);
-    if (!strstr(path, accepted ? "/good-" : "/bad-"))
-        fail_msg("%s was %s", path, accepted ? "accepted" : "refused");
+    bool as_named = strstr(path, accepted ? "/good-" : "/bad-");
+    if (!as_named) print_error("%s was %s\n", path, accepted ? "accepted" : "refused");
     free(bytes);
     buffer_free(&input);
+    return as_named;
 }
 
 static void test_every_kept_input(void **state)
 {
     (void)state;
+    unsigned wrong = 0;
     for (const FuzzTarget *target = FUZZ_TARGETS; target->name; target++) {
         char *pattern = xformat("tests/fuzz/inputs/%s/*", target->name);
         glob_t found;
         if (glob(pattern, 0, NULL, &found) != 0) fail_msg("nothing matches %s", pattern);
-        for (size_t i = 0; i < found.gl_pathc; i++) replay_file(target, found.gl_pathv[i]);
+        for (size_t i = 0; i < found.gl_pathc; i++) wrong += !replays_as_named(target, found.gl_pathv[i]);
         globfree(&found);
         free(pattern);
     }
+    assert_int_equal(wrong, 0);
 }
 
 int main(void)
