@@ -14,6 +14,20 @@ static uint32_t loop_entered(const Code *code, uint32_t bundle)
     return header;
 }
 
+static bool is_written_in_loop(const Spiller *spiller, uint32_t value, uint32_t header)
+{
+    const uint32_t *blocks = spiller->writes_of.items;
+    uint32_t low = spiller->writes_of.start[value], end = spiller->writes_of.start[value + 1];
+    for (uint32_t high = end; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (blocks[middle] < header)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < end && blocks[low] <= spiller->code->flow.blocks[header].loop_end;
+}
+
 /* (distance, value), the nearest first. */
 static Pairs list_candidates(Spiller *spiller, uint32_t bundle, uint32_t header)
 {
@@ -31,24 +45,14 @@ static Pairs list_candidates(Spiller *spiller, uint32_t bundle, uint32_t header)
             spiller->states[*value].mark = spiller->mark;
         }
     }
-    for (size_t i = 0; i < candidates.count; i++)
-        candidates.items[i].key = spiller->distance[candidates.items[i].item];
+    for (size_t i = 0; i < candidates.count; i++) {
+        Pair *next = &candidates.items[i];
+        next->key = spiller->distance[next->item];
+        if (header != NONE && next->key < LOOP_EXIT && is_written_in_loop(spiller, next->item, header))
+            next->key /= STORED_BIAS;
+    }
     pairs_sort(&candidates);
     return candidates;
-}
-
-static bool is_written_in_loop(const Spiller *spiller, uint32_t value, uint32_t header)
-{
-    const uint32_t *blocks = spiller->writes_of.items;
-    uint32_t low = spiller->writes_of.start[value], end = spiller->writes_of.start[value + 1];
-    for (uint32_t high = end; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (blocks[middle] < header)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < end && blocks[low] <= spiller->code->flow.blocks[header].loop_end;
 }
 
 /* A loop starts with the values that it reads first. Those that only pass through stay if it has room to

@@ -2,9 +2,13 @@
 
 static void address_slot(Inst *inst, const Word *word, Space space, bool has_stack_pointer)
 {
-    static const char *const SIZES[] = {[1] = "", [2] = ".64", [WIDEST_TRANSFER] = ".128"};
+    static const char *const MODIFIERS[][2] = {
+        [1] = {"", ".LU"}, [2] = {".64", ".LU.64"}, [WIDEST_TRANSFER] = {".128", ".LU.128"}};
+    bool is_last_use =
+        inst->role == ROLE_REFILL && space == SPACE_LOCAL; /* the cache may then drop the line */
+    for (unsigned i = 0; i < word->width; i++) is_last_use &= word[i].flags & WORD_LAST;
     if (space == SPACE_SHARED) inst->op = inst->role == ROLE_SPILL ? OP_STS : OP_LDS;
-    inst->modifiers = SIZES[word->width];
+    inst->modifiers = MODIFIERS[word->width][is_last_use];
     inst->operands[word->operand].value = word->location;
     inst->operands[word->operand].reg = has_stack_pointer ? STACK_POINTER : REG_NONE;
 }

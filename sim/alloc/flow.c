@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { GUESSED_TRIPS = 8, DEEPEST_WEIGHED_LOOP = 12 };
+enum { GUESSED_TRIPS = 8, DEEPEST_WEIGHED_LOOP = 12, DEEPEST_ORDERED_CALL = 8 };
 
 static const Inst *last_inst(const Program *program, uint32_t block)
 {
@@ -49,25 +49,32 @@ static void find_bundles(Flow *flow, const Program *program)
     free(bundle);
 }
 
-static void mark_callees(Flow *flow, const Program *program)
+static void mark_callee(Flow *flow, const Program *program, uint32_t entry)
 {
     Numbers work = {0};
-    for (uint32_t b = 0; b < flow->block_count; b++)
-        for (uint32_t s = 0; flow->blocks[b].calls && s < program->blocks[b].successor_count; s++)
-            if (program->blocks[b].successors[s] != b + 1) VEC_PUSH(&work, program->blocks[b].successors[s]);
+    VEC_PUSH(&work, entry);
     while (work.count) {
         uint32_t b = work.items[--work.count];
         FlowBlock *block = &flow->blocks[b];
-        if (block->in_callee) continue;
-        block->in_callee = block->aside = true;
+        if (block->function != NONE) continue;
+        block->function = entry;
         if (block->calls) VEC_PUSH(&work, b + 1);
-        for (uint32_t s = 0; s < program->blocks[b].successor_count; s++) {
+        for (uint32_t s = 0; !block->calls && s < program->blocks[b].successor_count; s++) {
             uint32_t next = program->blocks[b].successors[s];
             bool leaves = block->returns && next > 0 && flow->blocks[next - 1].calls;
             if (!leaves) VEC_PUSH(&work, next);
         }
     }
     VEC_FREE(&work);
+}
+
+static void mark_callees(Flow *flow, const Program *program)
+{
+    for (uint32_t b = 0; b < flow->block_count; b++) flow->blocks[b].function = NONE;
+    for (uint32_t b = 0; b < flow->block_count; b++)
+        for (uint32_t s = 0; flow->blocks[b].calls && s < program->blocks[b].successor_count; s++)
+            if (program->blocks[b].successors[s] != b + 1)
+                mark_callee(flow, program, program->blocks[b].successors[s]);
 }
 
 static void mark_skippable_call(Flow *flow, const Program *program, uint32_t call)
@@ -91,6 +98,46 @@ static uint32_t find_loop_end(const Flow *flow, const Program *program, uint32_t
     return end;
 }
 
+typedef struct {
+    Flow *flow;
+    const Program *program;
+    Lists bodies; /* by the block at which a callee starts; the kernel's own comes last */
+    bool *placed;
+    uint32_t count;
+} Ordering;
+
+static void order_function(Ordering *ordering, uint32_t function, unsigned depth)
+{
+    Flow *flow = ordering->flow;
+    FOR_LIST (b, &ordering->bodies, function) {
+        if (ordering->placed[*b]) return;
+        if (flow->blocks[*b].aside) continue;
+        ordering->placed[*b] = true;
+        flow->order[ordering->count++] = *b;
+        const BasicBlock *block = &ordering->program->blocks[*b];
+        for (uint32_t s = 0;
+             flow->blocks[*b].calls && depth < DEEPEST_ORDERED_CALL && s < block->successor_count; s++)
+            order_function(ordering, block->successors[s], depth + 1);
+    }
+}
+
+static void order_blocks(Flow *flow, const Program *program)
+{
+    uint32_t kernel = flow->block_count;
+    Pairs bodies = {0};
+    for (uint32_t b = 0; b < flow->block_count; b++)
+        VEC_PUSH(&bodies, (Pair){MIN(flow->blocks[b].function, kernel), b});
+    Ordering ordering = {flow, program, lists_from_pairs(&bodies, kernel + 1),
+                         xcalloc(flow->block_count, sizeof(bool)), 0};
+    order_function(&ordering, kernel, 0);
+    for (uint32_t b = 0; b < flow->block_count; b++) {
+        flow->blocks[b].aside = !ordering.placed[b];
+        if (flow->blocks[b].aside) flow->order[ordering.count++] = b;
+    }
+    lists_free(&ordering.bodies);
+    free(ordering.placed);
+}
+
 void flow_build(Flow *flow, const Program *program)
 {
     uint32_t count = program->block_count;
@@ -106,17 +153,14 @@ void flow_build(Flow *flow, const Program *program)
     find_calls(flow, program);
     mark_callees(flow, program);
 
-    uint32_t placed = 0;
+    for (uint32_t b = 0; b < count; b++) mark_skippable_call(flow, program, b);
+    order_blocks(flow, program);
     for (uint32_t b = 0; b < count; b++) {
         FlowBlock *block = &flow->blocks[b];
-        mark_skippable_call(flow, program, b);
         block->loop_end = find_loop_end(flow, program, b);
         int depth = (int)MIN(program->blocks[b].loop_depth, DEEPEST_WEIGHED_LOOP);
         block->weight = pow(GUESSED_TRIPS, depth - block->aside);
-        if (!block->aside) flow->order[placed++] = b;
     }
-    for (uint32_t b = 0; b < count; b++)
-        if (flow->blocks[b].aside) flow->order[placed++] = b;
 }
 
 void flow_free(Flow *flow)

@@ -12,14 +12,15 @@ typedef struct {
     uint32_t loop_end; /* for a loop's header, the last block that branches back to it; else NONE */
     bool calls;        /* it ends in a call that returns to the next block */
     bool returns;
-    bool in_callee;
-    bool aside;    /* a callee, or a call that a branch can skip: most often a slow path */
-    double weight; /* a guess at how often it runs */
+    uint32_t function; /* in a callee, the block at which that starts; else NONE */
+    bool aside;        /* a call that a branch can skip, or what only those lead to: most often a slow path */
+    double weight;     /* a guess at how often it runs */
 } FlowBlock;
 
 typedef struct {
     FlowBlock *blocks;
-    uint32_t *order; /* code order, with the blocks that are `aside` last */
+    uint32_t
+        *order; /* code order, with a callee after its first call, and the blocks that are `aside` last */
     uint32_t block_count, bundle_count;
     Lists predecessors;
     Lists starting, ending; /* by bundle: the blocks that start there, and those that end there */

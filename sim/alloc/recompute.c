@@ -26,7 +26,7 @@ static void count_writes(Facts *facts)
     for (uint32_t b = 0; b < code->flow.block_count; b++)
         FOR_NODES (node, code, b) {
             FOR_WRITES (word, code, node)
-                count_write(&facts->writes[word->value], code->flow.blocks[b].in_callee);
+                count_write(&facts->writes[word->value], code->flow.blocks[b].function != NONE);
             RegisterUse uses[MAX_REGISTER_USES];
             unsigned count = inst_register_uses(node->inst, uses);
             for (const RegisterUse *use = uses; use < uses + count; use++)

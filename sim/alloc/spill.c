@@ -11,8 +11,6 @@
 #include "alloc/spiller.h"
 #include "alloc/values.h"
 
-enum { RECOMPUTE_BIAS = 8 }; /* a value that costs no memory traffic counts as this much further away */
-
 static void form_unit(Spiller *spiller, const Word *words, unsigned width)
 {
     Code *code = spiller->code;
@@ -172,7 +170,7 @@ static void make_room(Spiller *spiller, uint32_t wanted, uint32_t position)
             const ValueState *state = &spiller->states[value];
             uint64_t distance = state->next_use - position;
             if (is_free_to_remake(spiller, value)) distance *= RECOMPUTE_BIAS;
-            distance = 2 * distance + 1 + state->stored;
+            distance = 1 + (state->stored ? STORED_BIAS * distance : distance);
             if (state->mark == spiller->mark || distance <= furthest) continue;
             victim = value;
             furthest = distance;
@@ -314,7 +312,7 @@ static void spill_block(Spiller *spiller, uint32_t block)
     Code *code = spiller->code;
     size_t nodes_before = spiller->rewrite.nodes.count;
     rewrite_start_block(&spiller->rewrite, block);
-    spiller->in_callee = code->flow.blocks[block].in_callee;
+    spiller->in_callee = code->flow.blocks[block].function != NONE;
     enter_block(spiller, block);
     const Node *terminator = block_terminator(code, block);
     const uint32_t *next_uses = spiller->next_uses.items;

@@ -3,6 +3,9 @@
 
 #include "alloc/code.h"
 
+/* A value that is cheaper to evict counts as this many times further from its next read. */
+enum { STORED_BIAS = 2, RECOMPUTE_BIAS = 4 };
+
 typedef struct {
     uint32_t place;      /* in Spiller.held, or NONE when it is only in memory */
     uint32_t next_use;   /* counted from the start of the current block */
