@@ -63,7 +63,7 @@ static void print_cost(const char *what, const TrafficCost *cost, Terminal *out)
     Arena *arena = &out->scratch;
     const char *hot = sites_clause(cost->hot_sites, cost->hot_executed, "hot", arena);
     const char *cold = sites_clause(cost->cold_sites, cost->cold_executed, "cold", arena);
-    terminal_paragraph(out, "", "%s cost %s of the runtime: %s, and %s.", what,
+    terminal_paragraph(out, "", "%s cost %s of the runtime at this occupancy:  %s, and %s.", what,
                        cost->runtime_share < 0.001 ? "under 0.1%" : percent_text(arena, cost->runtime_share),
                        cost->hot_sites ? hot : cold, cost->hot_sites ? cold : hot);
 }

@@ -4,9 +4,6 @@
 
 #include "report/numbers.h"
 
-/* Smaller changes than these are not worth a reader's attention. */
-static const double NOTABLE_INSTRUCTION_SHARE = 0.01, NOTABLE_HIT_RATE = 0.03;
-
 const char *row_name(const Row *row, Arena *arena)
 {
     return arena_strdup(arena, variant_name(row->candidate.variant).text);
@@ -39,11 +36,6 @@ const char *bottleneck_words(const Prediction *prediction)
                                           : stall_key(prediction->main_stall);
 }
 
-static double stall_share(const Prediction *prediction, StallReason reason)
-{
-    return prediction->warp_cycles > 0 ? prediction->stall_cycles[reason] / prediction->warp_cycles : 0;
-}
-
 const char *bottleneck_sentence(const Row *row, Arena *arena)
 {
     const Prediction *prediction = &row->prediction;
@@ -57,121 +49,6 @@ const char *bottleneck_sentence(const Row *row, Arena *arena)
         "the busiest unit (%s) is in use only %s of the time.",
         counted(arena, row->resident_warps, "warp"), stall_meaning(prediction->main_stall),
         percent_text(arena, stall_share(prediction, prediction->main_stall)), unit, busy);
-}
-
-/* One way in which two builds differ, as a clause after "it". */
-typedef struct {
-    const char *clause; /* NULL when they hardly differ */
-    bool helps;
-} Change;
-
-static Change occupancy_change(const Row *from, const Row *to, Arena *arena)
-{
-    uint32_t before = from->resident_warps, after = to->resident_warps;
-    if (before == after) return (Change){0};
-    return (Change){
-        arena_format(arena, "runs %s on an SM instead of %u", counted(arena, after, "warp"), before),
-        after > before};
-}
-
-static Change spill_change(const Row *from, const Row *to, Arena *arena)
-{
-    double before = mix_spills(&from->mix) / from->prediction.warp_insts;
-    double after = mix_spills(&to->mix) / to->prediction.warp_insts;
-    if (fabs(after - before) < NOTABLE_INSTRUCTION_SHARE / 10) return (Change){0};
-    const char *old = percent_text(arena, before), *new = percent_text(arena, after);
-    const char *where = to->candidate.variant.spill_to_shared ? " to shared memory" : "";
-    const char *clause =
-        after == 0    ? arena_format(arena, "avoids spills that were %s of the instructions", old)
-        : before == 0 ? arena_format(arena, "spills%s (%s of its instructions)", where, new)
-                      : arena_format(arena, "spills %s%s (%s of its instructions, against %s)",
-                                     after < before ? "less" : "more", where, new, old);
-    return (Change){clause, after < before};
-}
-
-static Change work_change(const Row *from, const Row *to, Arena *arena)
-{
-    double before = from->prediction.warp_insts - mix_spills(&from->mix);
-    double change = (to->prediction.warp_insts - mix_spills(&to->mix)) / before - 1;
-    if (fabs(change) < NOTABLE_INSTRUCTION_SHARE) return (Change){0};
-    return (Change){arena_format(arena, "executes %s %s instructions%s", percent_text(arena, fabs(change)),
-                                 change < 0 ? "fewer" : "more",
-                                 mix_spills(&from->mix) + mix_spills(&to->mix) > 0 ? " besides spills" : ""),
-                    change < 0};
-}
-
-static double l1_hit_rate(const Traffic *traffic)
-{
-    double loads = traffic->local_load_sectors + traffic->global_load_sectors;
-    return loads > 0 ? (traffic->local_load_l1_hits + traffic->global_load_l1_hits) / loads : 0;
-}
-
-/* A hit rate also moves when spills add loads that hit, so the misses must move with it. */
-static Change cache_change(const Row *from, const Row *to, Arena *arena)
-{
-    const Traffic *old = &from->prediction.traffic, *new = &to->prediction.traffic;
-    double before = l1_hit_rate(old), after = l1_hit_rate(new);
-    double misses = new->l2_read_sectors / MAX(old->l2_read_sectors, 1) - 1;
-    if (fabs(after - before) < NOTABLE_HIT_RATE || (after > before ? -misses : misses) < NOTABLE_HIT_RATE)
-        return (Change){0};
-    return (Change){arena_format(arena, "hits L1 on %s of its loads instead of %s",
-                                 percent_text(arena, after), percent_text(arena, before)),
-                    after > before};
-}
-
-/* "A, B and C", of the changes that help or of those that hurt; NULL when there are none. */
-static const char *join_changes(const Change *changes, size_t count, bool helping, Arena *arena)
-{
-    const char *joined = NULL, *last = NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (!changes[i].clause || changes[i].helps != helping) continue;
-        if (last) joined = joined ? arena_format(arena, "%s, %s", joined, last) : last;
-        last = changes[i].clause;
-    }
-    return joined ? arena_format(arena, "%s and %s", joined, last) : last;
-}
-
-/* The time that an average warp slot spends in that stall. */
-static double stall_time(const Row *row, StallReason reason)
-{
-    return stall_share(&row->prediction, reason) * row->prediction.time_us;
-}
-
-static const char *largest_stall_change(const Row *from, const Row *to, bool faster, Arena *arena)
-{
-    StallReason largest = STALL_NOT_SELECTED;
-    double most = 0;
-    for (StallReason reason = 0; reason < STALL_COUNT; reason++) {
-        double change = (stall_time(to, reason) - stall_time(from, reason)) * (faster ? -1 : 1);
-        if (reason != STALL_NOT_SELECTED && change > most) most = change, largest = reason;
-    }
-    if (largest == STALL_NOT_SELECTED) return "";
-    return arena_format(arena, " The stall that %s most (%s) goes from %s to %s.",
-                        faster ? "shrinks" : "grows", stall_meaning(largest),
-                        time_text(arena, stall_time(from, largest)),
-                        time_text(arena, stall_time(to, largest)));
-}
-
-/* When the counts explain nothing. */
-static const char *remaining_cause(const Row *from, const Row *to, Arena *arena)
-{
-    uint32_t before = from->step.demand.registers, after = to->step.demand.registers;
-    if (digest_equal(from->candidate.build.code, to->candidate.build.code))
-        return "runs the same code on another GPU or launch";
-    if (before == after) return "has another order of instructions and choice of registers";
-    return arena_format(arena, "orders its instructions for %u registers instead of %u", after, before);
-}
-
-const char *reason_for_change(const Row *from, const Row *to, Arena *arena)
-{
-    bool faster = to->prediction.time_us < from->prediction.time_us;
-    Change changes[] = {occupancy_change(from, to, arena), spill_change(from, to, arena),
-                        work_change(from, to, arena), cache_change(from, to, arena)};
-    const char *causes = join_changes(changes, COUNT_OF(changes), faster, arena);
-    const char *despite = join_changes(changes, COUNT_OF(changes), !faster, arena);
-    if (!causes) causes = remaining_cause(from, to, arena);
-    return arena_format(arena, "It %s%s%s.%s", causes, despite ? ", though it " : "", despite ? despite : "",
-                        largest_stall_change(from, to, faster, arena));
 }
 
 const char *sweep_verdict(const Sweep *sweep, Arena *arena)

@@ -1,6 +1,7 @@
 /* Results in words, shared by every form of report. The strings go in `arena`. */
 #pragma once
 
+#include "report/reasons.h"
 #include "study/diff.h"
 
 const char *row_name(const Row *row, Arena *arena);
@@ -8,9 +9,6 @@ const char *row_name(const Row *row, Arena *arena);
 /* For a ROW_OK: two or three words, and a whole sentence. */
 const char *bottleneck_words(const Prediction *prediction);
 const char *bottleneck_sentence(const Row *row, Arena *arena);
-
-/* Why one timed row takes less time than another, or more, in a sentence or two about "it". */
-const char *reason_for_change(const Row *from, const Row *to, Arena *arena);
 
 /* What to do: use a variant, or leave the kernel alone. */
 const char *sweep_verdict(const Sweep *sweep, Arena *arena);

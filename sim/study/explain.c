@@ -5,6 +5,7 @@
 
 #include "alloc/analysis.h"
 #include "base/file.h"
+#include "base/map.h"
 #include "study/simulate.h"
 
 enum { SOURCE_SIZE_LIMIT = 1 << 26, SHOWN_LINE_BYTES = 200 };
@@ -42,13 +43,29 @@ static void remove_where(Program *program, bool (*unwanted)(const Inst *))
     program->inst_count = kept;
 }
 
+/* The part of the frame that spills are stored to. */
+static uint32_t spill_area_bytes(const Program *program)
+{
+    Map words = {0};
+    for (const Inst *inst = program->insts; inst < program->insts + program->inst_count; inst++) {
+        if (inst->role != ROLE_SPILL || inst->op != OP_STL) continue;
+        for (uint32_t at = 0; at < inst_access_bytes(inst); at += sizeof(uint32_t))
+            map_slot(&words, (uint32_t)(inst->operands[0].value + at));
+    }
+    size_t bytes = words.count * sizeof(uint32_t);
+    map_free(&words);
+    return (uint32_t)MIN(bytes, program->resources.stack_bytes);
+}
+
 static void remove_spills(Program *program)
 {
+    program->resources.stack_bytes -= spill_area_bytes(program);
     remove_where(program, is_spill);
 }
 
 static void remove_stack_accesses(Program *program)
 {
+    program->resources.stack_bytes = spill_area_bytes(program);
     remove_where(program, is_stack_access);
 }
 
