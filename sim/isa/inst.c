@@ -57,23 +57,16 @@ bool inst_is_call(const Inst *inst)
     return inst->op == OP_CALL || inst->op == OP_CAL || inst->op == OP_JCAL;
 }
 
+bool inst_is_indirect_jump(const Inst *inst)
+{
+    return inst->op == OP_BRX || inst->op == OP_BRXU || inst->op == OP_JMX || inst->op == OP_JMXU;
+}
+
 bool inst_falls_through(const Inst *inst)
 {
-    switch (inst->op) {
-    case OP_BRA:
-    case OP_BRX:
-    case OP_BRXU:
-    case OP_JMP:
-    case OP_JMX:
-    case OP_JMXU:
-    case OP_CAL:
-    case OP_JCAL:
-    case OP_CALL:
-    case OP_RET:
-    case OP_EXIT:
-    case OP_KILL: break;
-    default: return true;
-    }
+    Opcode op = inst->op;
+    bool leaves = op == OP_BRA || op == OP_JMP || op == OP_RET || op == OP_EXIT || op == OP_KILL;
+    if (!leaves && !inst_is_call(inst) && !inst_is_indirect_jump(inst)) return true;
     if (inst_is_guarded(inst) || inst_has(inst, "DIV") || inst_has(inst, "CONV")) return true;
     return inst->operand_count && operand_is_predicate(inst->operands) && !is_always_true(inst->operands);
 }

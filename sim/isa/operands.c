@@ -137,9 +137,7 @@ static Widths register_widths(const Inst *inst)
     case CLASS_TENSOR: return mma_widths(inst);
     case CLASS_FP64: return widths_of(2, 2);
     case CLASS_CONSTANT:
-    case CLASS_MEMORY:
-        width = DIVIDE_UP(inst_access_bytes(inst), 4);
-        return widths_of(width, width);
+    case CLASS_MEMORY: width = DIVIDE_UP(inst_access_bytes(inst), 4); return widths_of(width, width);
     default: width = 1 + inst_has(inst, "64"); return widths_of(width, width);
     }
 }

@@ -64,7 +64,7 @@ static bool accept_separator(InstParser *parser, const Inst *inst)
 static void mark_targets(Inst *inst)
 {
     if (!(op_info(inst->op)->flags & OPF_HAS_TARGET) && inst->op != OP_WARPSYNC) return;
-    bool is_offset = inst->op == OP_BRX || inst->op == OP_BRXU || inst->op == OP_JMX || inst->op == OP_JMXU;
+    bool is_offset = inst_is_indirect_jump(inst);
     for (unsigned i = inst->op == OP_WARPSYNC; i < inst->operand_count; i++) {
         if (inst->operands[i].kind != OPERAND_INT) continue;
         if (!is_offset) inst->operands[i].kind = OPERAND_TARGET;

@@ -23,6 +23,8 @@ struct InstParser {
     /* Optional. Called with `at` just inside the "[" of an address. To read the address in a notation of its
      * own, it fills in `address` and leaves `at` on the "]"; to decline, it leaves `at` alone. */
     bool (*read_address)(InstParser *parser, Operand *address);
+    /* Optional. Adds the place of a symbol to the constant whose brackets it stands in, in unlinked code. */
+    bool (*place_constant)(InstParser *parser, const Operand *symbol, Operand *constant);
     void *context;
 
     bool unbounded_registers; /* accepts numbers above R254 */

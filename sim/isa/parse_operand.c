@@ -190,7 +190,40 @@ static bool scan_selectors(InstParser *parser, Operand *operand)
     return true;
 }
 
-/* term := integer | uniform register | register selectors */
+/* symbol := ( "`" | "32@lo" | "32@hi" ) "(" item { ( "+" | "-" ) item } ")", with brackets anywhere
+ * item   := integer | name [ "@srel" ] | "fun@" word | "."
+ * The last name counts, since a label says all that `function + label@srel` does. */
+static bool scan_symbol(InstParser *parser, Operand *operand)
+{
+    operand->kind = OPERAND_SYMBOL;
+    if (strncmp(parser->at, "32@hi", 5) == 0) operand->flags |= OPERAND_HIGH_HALF;
+    parser->at += strcspn(parser->at, "(\n");
+    if (!expect(parser, '(')) return false;
+    bool negative = false;
+    for (size_t depth = 1; depth;) {
+        char next = peek(parser);
+        size_t length = strcspn(parser->at, "()+-@; \t\n");
+        if (isdigit((unsigned char)next)) {
+            int64_t number = 0;
+            if (!scan_integer(parser, INT64_MIN, INT64_MAX, "an offset", &number)) return false;
+            operand->value =
+                (int64_t)((uint64_t)operand->value + (negative ? -(uint64_t)number : (uint64_t)number));
+        } else if (length) {
+            if (length > 1 || next != '.') operand->name = arena_strndup(parser->arena, parser->at, length);
+            parser->at += length;
+            if (accept(parser, '@')) parser->at += word_length(parser->at);
+        } else if (next && strchr("()+-", next)) {
+            depth = depth + (next == '(') - (next == ')');
+            parser->at++;
+        } else {
+            return inst_parser_fail(parser, "expected ')'");
+        }
+        negative = next == '-';
+    }
+    return operand->name || inst_parser_fail(parser, "expected a label or symbol before this");
+}
+
+/* term := integer | uniform register | register selectors | symbol */
 static bool scan_term(InstParser *parser, const Inst *inst, Operand *sum)
 {
     Operand term = operand_make(OPERAND_INT);
@@ -200,6 +233,8 @@ static bool scan_term(InstParser *parser, const Inst *inst, Operand *sum)
         sum->value = (int64_t)((uint64_t)sum->value + (uint64_t)term.value);
         return true;
     }
+    if (*parser->at == '`' && sum->kind == OPERAND_CONST && parser->place_constant)
+        return scan_symbol(parser, &term) && parser->place_constant(parser, &term, sum);
     const char *start = parser->at;
     if (!scan_word(parser, inst, &term)) return false;
     if (term.kind == OPERAND_UREG && sum->ureg == NO_UREG) {
@@ -223,12 +258,13 @@ static bool scan_sum(InstParser *parser, const Inst *inst, Operand *sum)
     return expect(parser, ']');
 }
 
-/* constant := "c" "[" bank "]" "[" sum */
+/* constant := "c" [ "[" bank "]" ] "[" sum. A symbol in the sum may stand for the bank. */
 static bool scan_constant(InstParser *parser, const Inst *inst, Operand *operand)
 {
     int64_t bank = 0;
     operand->kind = OPERAND_CONST;
     parser->at += 2;
+    if (!isdigit((unsigned char)peek(parser))) return scan_sum(parser, inst, operand);
     if (!scan_integer(parser, 0, MAX_BANK, "a constant bank", &bank)) return false;
     operand->bank = bank;
     return expect(parser, ']') && expect(parser, '[') && scan_sum(parser, inst, operand);
@@ -252,39 +288,13 @@ static bool scan_address(InstParser *parser, const Inst *inst, Operand *operand)
     return parser->at == inside ? scan_sum(parser, inst, operand) : expect(parser, ']');
 }
 
-/* symbol := ( "`" | "32@lo" | "32@hi" ) "(" name [ "+" ( integer | label "@srel" ) ] ")", in any number of
- * brackets. A label's name says all that `function + label@srel` does. */
-static bool scan_symbol(InstParser *parser, Operand *operand)
-{
-    operand->kind = OPERAND_SYMBOL;
-    if (strncmp(parser->at, "32@hi", 5) == 0) operand->flags |= OPERAND_HIGH_HALF;
-    parser->at += strcspn(parser->at, "(\n");
-    if (!expect(parser, '(')) return false;
-    size_t depth = 1;
-    while (accept(parser, '(')) depth++;
-    do {
-        peek(parser);
-        if (operand->name && starts_number(parser->at)) {
-            if (!scan_integer(parser, INT64_MIN, INT64_MAX, "an offset", &operand->value)) return false;
-            continue;
-        }
-        size_t length = strcspn(parser->at, "()+@; \t\n");
-        if (!length) return inst_parser_fail(parser, "expected a label or symbol");
-        operand->name = arena_strndup(parser->arena, parser->at, length);
-        parser->at += length;
-        if (accept(parser, '@')) parser->at += word_length(parser->at);
-    } while (accept(parser, '+'));
-    while (depth--)
-        if (!expect(parser, ')')) return false;
-    return true;
-}
-
 /* A caller with names of its own may have a c[i][j], so its banks must be hexadecimal. */
 static bool starts_constant(const InstParser *parser)
 {
     const char *text = parser->at;
     if (toupper((unsigned char)text[0]) != 'C' || text[1] != '[') return false;
     if (parser->resolve_name && !is_hexadecimal(text + 2)) return false;
+    if (text[strcspn(text, "`]\n")] == '`') return true;
     text += strcspn(text, "]\n");
     return *text == ']' && text[1 + strspn(text + 1, " \t")] == '[';
 }
@@ -294,8 +304,7 @@ static bool scan_bare(InstParser *parser, const Inst *inst, Operand *operand)
     char first = peek(parser);
     if (first == '`' || strncmp(parser->at, "32@", 3) == 0) return scan_symbol(parser, operand);
     if (first == '[' || strncasecmp(parser->at, "desc[", 5) == 0) return scan_address(parser, inst, operand);
-    return starts_constant(parser) ? scan_constant(parser, inst, operand)
-                                       : scan_word(parser, inst, operand);
+    return starts_constant(parser) ? scan_constant(parser, inst, operand) : scan_word(parser, inst, operand);
 }
 
 /* operand := number | "{" scoreboards "}" | [ "!" | "~" ] [ "-" ] ( bare | "|" bare "|" ) selectors */

@@ -10,9 +10,8 @@
 
 static bool is_kernel_code(const Image *image, const Section *section)
 {
-    const char *name = section->name + strlen(".text.");
-    uint32_t symbol = image_find_symbol(image, name, strlen(name));
-    return symbol != NOT_FOUND && image->symbols.items[symbol].kind == SYMBOL_KERNEL;
+    const Symbol *function = image_defined_symbol(image, section->name + strlen(".text."));
+    return function && function->kind == SYMBOL_KERNEL;
 }
 
 static void digest_section(Digest *digest, const Section *section)
@@ -85,14 +84,12 @@ static bool assemble(const Module *module, const Ptx *ptx, const char *only_kern
 static const Symbol *assembled_resources(const Image *image, const PtxasOutput *output, const char *symbol,
                                          Resources *resources, Diag *diag)
 {
-    uint32_t index = image_find_symbol(image, symbol, strlen(symbol));
-    if (index == NOT_FOUND || image->symbols.items[index].section == NOT_FOUND) {
+    const Symbol *kernel = image_defined_symbol(image, symbol);
+    if (!kernel)
         diag_record(diag, STATUS_BAD_INPUT, NULL, "ptxas made no code for %.200s of %s", symbol, image->file);
-        return NULL;
-    }
-    if (!read_resources(image, &image->symbols.items[index], resources, diag)) return NULL;
+    if (!kernel || !read_resources(image, kernel, resources, diag)) return NULL;
     ptxas_spill_bytes(output, symbol, &resources->spill_store_bytes, &resources->spill_load_bytes);
-    return &image->symbols.items[index];
+    return kernel;
 }
 
 static bool adopt_cubin(const Module *module, PtxasOutput *output, const char *symbol, Build *build,

@@ -7,7 +7,13 @@
 #include "toolchain/line_table.h"
 #include "toolchain/text.h"
 
-enum { ABI_OF_CUDA_13 = 8, STO_CUDA_ENTRY = 0x10, STT_CUDA_OBJECT = 13 };
+enum {
+    ABI_OF_CUDA_13 = 8,
+    STO_CUDA_ENTRY = 0x10,
+    STO_CUDA_SPACE = 0xe0,
+    STO_CUDA_SHARED = 0x40,
+    STT_CUDA_OBJECT = 13
+};
 
 static Elf64_Ehdr header_of(const void *bytes, size_t size)
 {
@@ -110,6 +116,7 @@ static bool read_symbols(Reader *reader, const Section *table, size_t names)
         symbol->kind = symbol_kind(&entry);
         symbol->offset = entry.st_value;
         symbol->size = entry.st_size;
+        symbol->is_shared = (entry.st_other & STO_CUDA_SPACE) == STO_CUDA_SHARED;
         if (entry.st_shndx == SHN_UNDEF || entry.st_shndx >= image->sections.count) continue;
         symbol->section = entry.st_shndx;
         if (symbol->kind == SYMBOL_KERNEL) read_code_header(reader, symbol);

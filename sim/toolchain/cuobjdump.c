@@ -11,7 +11,7 @@
 
 #define LINK_NAME "binary"
 
-enum { MAX_PART_BYTES = 1 << 30 };
+enum { MAX_PART_BYTES = 1 << 30, MAX_ARCH = 256 };
 
 typedef struct {
     const Toolkit *toolkit;
@@ -31,50 +31,72 @@ static bool run_cuobjdump(const Extraction *job, const char *first, const char *
     return ran;
 }
 
+/* By architecture, whether the binary has a cubin and whether it has PTX. */
+typedef struct {
+    bool cubin[MAX_ARCH], ptx[MAX_ARCH];
+} Contents;
+
 /* line := ( "ELF" | "PTX" ) "file" number ":" name ".sm_" arch [ "a" ] suffix */
-static unsigned best_listed(const char *list, const char *kind, unsigned wanted)
+static bool list_contents(const Extraction *job, Contents *contents)
+{
+    Buffer list = {0};
+    bool listed = run_cuobjdump(job, "--list-elf", "--list-ptx", &list);
+    for (const char *line = buffer_text(&list); *line; line = next_line(line)) {
+        const char *digits = NULL;
+        for (const char *found = line; (found = after_in_line(found, ".sm_"));) digits = found;
+        unsigned long arch = digits ? strtoul(digits, NULL, 10) : 0;
+        if (arch && arch < MAX_ARCH)
+            (starts_with(line, "PTX") ? contents->ptx : contents->cubin)[arch] = true;
+    }
+    buffer_free(&list);
+    return listed;
+}
+
+/* 0 when there is none. */
+static unsigned best_arch(const bool present[MAX_ARCH], unsigned wanted)
 {
     unsigned best = 0;
-    for (; *list; list = next_line(list)) {
-        const char *digits = NULL;
-        for (const char *found = list; (found = after_in_line(found, ".sm_"));) digits = found;
-        unsigned arch = digits && starts_with(list, kind) ? strtoul(digits, NULL, 10) : 0;
-        if (arch_is_better(arch, best, wanted)) best = arch;
-    }
+    for (unsigned arch = 1; arch < MAX_ARCH; arch++)
+        if (present[arch] && arch_is_better(arch, best, wanted)) best = arch;
     return best;
 }
 
-static bool gather(const Extraction *job, const char *pattern, Buffer *parts)
+/* Takes the files that match, and keeps those that have `sign_of_code` in them. */
+static bool gather(const Extraction *job, const char *pattern, const char *sign_of_code, Buffer *parts)
 {
     char *path = xformat("%s/%s", job->folder, pattern);
     glob_t found;
-    bool any = glob(path, 0, NULL, &found) == 0, read = any;
-    for (size_t i = 0; read && i < found.gl_pathc; i++) {
+    bool any = glob(path, 0, NULL, &found) == 0, read = true;
+    for (size_t i = 0; any && read && i < found.gl_pathc; i++) {
         Buffer part = {0};
         read = file_read(found.gl_pathv[i], MAX_PART_BYTES, &part, job->diag);
-        parts_add(parts, &part);
+        if (read && memmem(part.data, part.size, sign_of_code, strlen(sign_of_code))) parts_add(parts, &part);
+        unlink(found.gl_pathv[i]);
         buffer_free(&part);
     }
     if (any) globfree(&found);
     free(path);
-    return read || diag_fail(job->diag, "cuobjdump lists GPU code in %s but extracts none", job->path);
+    return read;
 }
 
+/* The device linker adds an empty cubin for its own default architecture, so the best may hold no code. */
 static bool extract(const Extraction *job, unsigned wanted, Buffer *parts)
 {
-    Buffer list = {0};
-    bool listed = run_cuobjdump(job, "--list-elf", "--list-ptx", &list);
-    unsigned cubin = best_listed(buffer_text(&list), "ELF", wanted),
-             ptx = best_listed(buffer_text(&list), "PTX", wanted);
-    buffer_free(&list);
-    if (!listed) return false;
-    if (!cubin && !ptx) return diag_fail(job->diag, "%s holds no CUDA kernels", job->path);
-    bool takes_ptx = ptx && !(cubin <= wanted && cubin / 10 == wanted / 10) &&
-                     (ptx <= wanted || !cubin || cubin > NEWEST_ARCH);
-    char *name = xformat(".sm_%u", takes_ptx ? ptx : cubin);
-    bool done = run_cuobjdump(job, takes_ptx ? "--extract-ptx" : "--extract-elf", name, NULL) &&
-                gather(job, takes_ptx ? "*.ptx" : "*.cubin", parts);
-    free(name);
+    Contents contents = {0};
+    bool done = list_contents(job, &contents);
+    while (done && !parts->size) {
+        unsigned cubin = best_arch(contents.cubin, wanted), ptx = best_arch(contents.ptx, wanted);
+        if (!cubin && !ptx) return diag_fail(job->diag, "%s holds no CUDA kernels", job->path);
+        bool cubin_runs = cubin <= wanted && cubin / 10 == wanted / 10;
+        bool takes_ptx = ptx && !cubin_runs && (ptx <= wanted || !cubin || cubin > NEWEST_ARCH);
+        *(takes_ptx ? &contents.ptx[ptx] : &contents.cubin[cubin]) = false;
+        char *name = xformat(".sm_%u", takes_ptx ? ptx : cubin);
+        done =
+            takes_ptx
+                ? run_cuobjdump(job, "--extract-ptx", name, NULL) && gather(job, "*.ptx", ".entry", parts)
+                : run_cuobjdump(job, "--extract-elf", name, NULL) && gather(job, "*.cubin", ".text.", parts);
+        free(name);
+    }
     return done;
 }
 

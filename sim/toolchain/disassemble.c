@@ -12,11 +12,9 @@
 /* NULL on failure. */
 static const Symbol *find_kernel(const Image *image, const char *symbol, Diag *diag)
 {
-    uint32_t index = image_find_symbol(image, symbol, strlen(symbol));
-    if (index != NOT_FOUND && image->symbols.items[index].section != NOT_FOUND)
-        return &image->symbols.items[index];
-    diag_record(diag, STATUS_BAD_INPUT, NULL, "%s has no kernel %.200s", image->file, symbol);
-    return NULL;
+    const Symbol *kernel = image_defined_symbol(image, symbol);
+    if (!kernel) diag_record(diag, STATUS_BAD_INPUT, NULL, "%s has no kernel %.200s", image->file, symbol);
+    return kernel;
 }
 
 /* Whether the kernel's own bytes say all there is to say of its code. */
@@ -129,6 +127,7 @@ bool module_program(const Module *module, const Build *build, Program *program, 
                   cubin_program(&build->cubin, build->listing.size ? build->listing.data : own.listing.data,
                                 build->symbol, module->path, program, diag);
     buffer_free(&own.listing);
+    if (linked && unit->kind == UNIT_PTX) program->resources = build->resources;
     for (uint32_t i = 0; linked && module->kind == INPUT_CUDA && i < program->file_count; i++)
         program->files[i] = nvcc_real_path(program->files[i], module->path, &program->arena);
     return linked;

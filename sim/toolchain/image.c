@@ -51,6 +51,14 @@ uint32_t image_find_symbol(const Image *image, const char *name, size_t length)
     return find_name(image, NAME_OF_SYMBOL, name, length, &key);
 }
 
+const Symbol *image_defined_symbol(const Image *image, const char *name)
+{
+    uint32_t index = image_find_symbol(image, name, strlen(name));
+    return index != NOT_FOUND && image->symbols.items[index].section != NOT_FOUND
+               ? &image->symbols.items[index]
+               : NULL;
+}
+
 const Section *image_section(const Image *image, const char *prefix, const char *suffix)
 {
     char *name = xformat("%s%s", prefix, suffix);

@@ -50,8 +50,9 @@ typedef struct {
 typedef struct {
     const char *name;
     SymbolKind kind;
-    uint32_t section; /* NOT_FOUND when it is defined elsewhere */
-    uint64_t offset, size;
+    uint32_t section;      /* NOT_FOUND when it is defined elsewhere */
+    uint64_t offset, size; /* a shared variable that is not linked yet has its alignment for an offset */
+    bool is_shared;
     Stated registers, stack_bytes, shared_bytes, barriers;
 } Symbol;
 
@@ -71,6 +72,8 @@ typedef struct {
 uint32_t image_add_section(Image *image, const char *name, size_t length);
 uint32_t image_add_symbol(Image *image, const char *name, size_t length);
 uint32_t image_find_symbol(const Image *image, const char *name, size_t length);
+/* NULL when there is none, or it is defined elsewhere. */
+const Symbol *image_defined_symbol(const Image *image, const char *name);
 /* The section named `prefix` followed by `suffix`, or NULL. */
 const Section *image_section(const Image *image, const char *prefix, const char *suffix);
 /* Adds the file unless it is there. */

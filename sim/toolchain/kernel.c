@@ -88,7 +88,9 @@ const Kernel *kernel_choose(const Kernel *kernels, size_t count, const char *tex
 
 static void add_argument(const KernelParameter *parameter, Buffer *line)
 {
-    if (parameter->is_pointer)
+    if (parameter->is_pointer && parameter->is_unused)
+        buffer_puts(line, " --arg u64:0");
+    else if (parameter->is_pointer)
         buffer_printf(line, " --arg buf:%s:COUNT", parameter->type ? parameter->type : "TYPE");
     else if (parameter->type)
         buffer_printf(line, " --arg %s:VALUE", parameter->type);
@@ -110,6 +112,7 @@ char *kernel_launch_template(const Kernel *kernel)
         buffer_printf(&line, "%u", required[0] ? required[0] : kernel->bounds.max_threads);
     else
         buffer_puts(&line, "THREADS");
+    if (kernel->uses_dynamic_shared) buffer_puts(&line, " --smem BYTES");
     for (uint32_t i = 0; i < kernel->parameter_count; i++) add_argument(&kernel->parameters[i], &line);
     return line.data;
 }

@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     uint32_t size;
     bool is_pointer;
+    bool is_unused; /* the PTX never reads it */
     /* As --arg spells it, such as "i32", or "f32" for a pointer to floats. NULL for a struct, and where the
      * input does not say. */
     const char *type;
@@ -32,6 +33,7 @@ typedef struct {
     const char *name; /* demangled, with its parameter list; the symbol itself if that is not mangled */
     unsigned arch;    /* 90 for sm_90 */
     Bounds bounds;
+    bool uses_dynamic_shared;           /* known from PTX only */
     VirtualRegisters virtual_registers; /* zeros without PTX */
     KernelParameter *parameters;
     uint32_t parameter_count;

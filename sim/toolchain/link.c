@@ -8,19 +8,6 @@
 #include "toolchain/resources.h"
 #include "toolchain/text.h"
 
-enum { MAX_CODE_BYTES = 1 << 28 };
-
-uint32_t linker_place(Linker *linker, const Section *section)
-{
-    uint64_t index = (uint64_t)(section - linker->image->sections.items);
-    const uint64_t *base = map_find(&linker->base_by_section, index);
-    if (base) return *base;
-    Placement placement = {section, linker->code_bytes};
-    VEC_PUSH(&linker->placements, placement);
-    linker->code_bytes += MIN(section->size, MAX_CODE_BYTES);
-    return *map_slot(&linker->base_by_section, index) = placement.base;
-}
-
 /* Bits 105 to 121 of the instruction. */
 static Control decode_control(uint64_t high)
 {
@@ -53,52 +40,6 @@ static void read_encoding(Inst *inst, const Section *section, uint32_t offset)
     restore_nan_bits(inst, section_number(section, offset + 4, 4));
 }
 
-/* Where a symbol's value is known without a loader: in code, in a constant bank or in shared memory. */
-static bool symbol_value(Linker *linker, const char *name, uint64_t *value, bool *is_code)
-{
-    const Image *owner = linker->listing;
-    uint32_t index = image_find_symbol(owner, name, strlen(name));
-    if (index == NOT_FOUND || owner->symbols.items[index].section == NOT_FOUND) {
-        owner = linker->image;
-        index = image_find_symbol(owner, name, strlen(name));
-    }
-    if (index == NOT_FOUND || owner->symbols.items[index].section == NOT_FOUND) return false;
-    const Symbol *symbol = &owner->symbols.items[index];
-    const Section *section = image_section(linker->image, owner->sections.items[symbol->section].name, "");
-    if (!section) return false;
-    *is_code = section_is_code(section);
-    *value = symbol->offset + (*is_code ? linker_place(linker, section) : 0);
-    return *is_code || section_bank(section) != NOT_FOUND;
-}
-
-static void resolve_symbol(Linker *linker, const Inst *inst, Operand *operand)
-{
-    uint64_t value = 0;
-    bool is_code = false;
-    if (!symbol_value(linker, operand->name, &value, &is_code)) return;
-    bool jumps = op_info(inst->op)->flags & (OPF_HAS_TARGET | OPF_ENDS_BLOCK);
-    value = operand->flags & OPERAND_HIGH_HALF ? 0 : value + (uint64_t)operand->value;
-    const char *name = operand->name;
-    *operand = operand_make(is_code && jumps ? OPERAND_TARGET : OPERAND_INT);
-    if (is_code && inst_is_call(inst)) operand->name = arena_strdup(&linker->program->arena, name);
-    operand->value = (int64_t)value;
-}
-
-static void resolve_operands(Linker *linker, Inst *inst, uint64_t shift)
-{
-    for (unsigned i = 0; i < inst->operand_count; i++) {
-        Operand *operand = &inst->operands[i];
-        if (operand->kind == OPERAND_SYMBOL) {
-            resolve_symbol(linker, inst, operand);
-        } else if (operand->kind == OPERAND_TARGET && inst->op == OP_CALL && inst_has(inst, "ABS")) {
-            *operand = operand_make(OPERAND_SYMBOL); /* cuobjdump prints 0 where the loader puts an address */
-            operand->name = "a_function_that_the_listing_does_not_name";
-        } else if (operand->kind == OPERAND_TARGET && !inst_has(inst, "ABS")) {
-            operand->value = (int64_t)((uint64_t)operand->value + shift);
-        }
-    }
-}
-
 static bool add_target(Linker *linker, Inst *inst, uint64_t pc, bool even_if_listed)
 {
     for (unsigned i = 0; i < inst->operand_count && !even_if_listed; i++)
@@ -116,11 +57,6 @@ static bool add_target(Linker *linker, Inst *inst, uint64_t pc, bool even_if_lis
     return true;
 }
 
-static bool is_indirect_jump(const Inst *inst)
-{
-    return inst->op == OP_BRX || inst->op == OP_BRXU || inst->op == OP_JMX || inst->op == OP_JMXU;
-}
-
 static bool is_indirect_call(const Inst *inst)
 {
     return inst->op == OP_CALL && inst->operand_count && operand_is_register(inst->operands);
@@ -132,11 +68,10 @@ static bool read_note(Linker *linker, InstParser *parser, Inst *inst)
     if (!starts_with(parser->at, "(*")) return true;
     const char *end = after_in_line(parser->at, "*)"), *at = after_in_line(parser->at, "BRANCH_TARGETS ");
     if (!end) return inst_parser_fail(parser, "this note does not end");
-    for (; at && is_indirect_jump(inst); at = *at == ',' ? at + 1 : NULL) {
+    for (; at && inst_is_indirect_jump(inst); at = *at == ',' ? at + 1 : NULL) {
         size_t length = strcspn(at, ",\"\n");
         uint64_t pc = 0;
-        bool is_code = false;
-        if (symbol_value(linker, arena_strndup(parser->arena, at, length), &pc, &is_code) &&
+        if (linker_code_address(linker, arena_strndup(parser->arena, at, length), &pc) &&
             !add_target(linker, inst, pc, false))
             return false;
         at += length;
@@ -145,15 +80,18 @@ static bool read_note(Linker *linker, InstParser *parser, Inst *inst)
     return true;
 }
 
-static bool parse_line(Linker *linker, const CodeLine *line, uint64_t shift, Inst *inst)
+static bool parse_line(Linker *linker, const CodeLine *line, uint32_t pc, uint64_t shift, Inst *inst)
 {
     InstParser parser = {
         .at = line->line_start + line->column,
         .place = {.file = linker->listing->file, .line = line->line, .text = line->line_start},
         .arena = &linker->program->arena,
-        .diag = linker->diag};
+        .diag = linker->diag,
+        .place_constant = linker_place_constant,
+        .context = linker};
     if (!inst_parse(&parser, inst)) return false;
-    resolve_operands(linker, inst, shift);
+    inst->pc = pc;
+    linker_resolve_operands(linker, inst, shift);
     if (!read_note(linker, &parser, inst)) return false;
     return memchr(line->line_start, ';', (size_t)(parser.at - line->line_start)) || *parser.at == ';' ||
            inst_parser_fail(&parser, "expected ',' or ';'");
@@ -199,7 +137,7 @@ static bool apply_attributes(Linker *linker, Placement placement, Inst *insts, s
     for (size_t i = 0; whole && i < attributes.jumps.count; i++) {
         IndirectJump jump = attributes.jumps.items[i];
         size_t index = jump.jump / INST_BYTES;
-        if (index < count && is_indirect_jump(&insts[index]))
+        if (index < count && inst_is_indirect_jump(&insts[index]))
             whole = add_target(linker, &insts[index], placement.base + jump.target, false);
     }
     attributes_free(&attributes);
@@ -223,8 +161,9 @@ static bool read_section(Linker *linker, Placement placement)
     VEC_RESERVE(&linker->insts, first + text->code.count);
     Inst *insts = linker->insts.items + first;
     for (uint32_t i = 0; i < text->code.count; i++) {
-        if (!parse_line(linker, &text->code.items[i], placement.base - text->origin, &insts[i])) return false;
-        insts[i].pc = placement.base + i * INST_BYTES;
+        uint32_t pc = placement.base + i * INST_BYTES;
+        if (!parse_line(linker, &text->code.items[i], pc, placement.base - text->origin, &insts[i]))
+            return false;
         if (encoded) read_encoding(&insts[i], section, i * INST_BYTES);
     }
     linker->insts.count += text->code.count;
@@ -323,7 +262,7 @@ static bool check_flow(const Image *image, const Program *program, Diag *diag)
 {
     for (const Inst *inst = program->insts; inst < program->insts + program->inst_count; inst++) {
         bool lists_none =
-            is_indirect_jump(inst) &&
+            inst_is_indirect_jump(inst) &&
             (!inst->operand_count || inst->operands[inst->operand_count - 1].kind != OPERAND_TARGET);
         if (lists_none || (is_indirect_call(inst) && inst->operand_count == 2))
             return diag_fail(diag,

@@ -1,7 +1,10 @@
-/* What the code and data halves of linking share. */
+/* What the parts of linking share: code (link.c), symbols (link_symbols.c) and data (link_data.c). */
 #pragma once
 
+#include "isa/parse.h"
 #include "toolchain/image.h"
+
+enum { MAX_CODE_BYTES = 1 << 28 };
 
 typedef struct {
     const Section *section; /* of the image */
@@ -21,6 +24,13 @@ typedef struct {
 
 /* The pc at which a code section of the image lies. It is queued for reading if it is new. */
 uint32_t linker_place(Linker *linker, const Section *section);
+
+/* False unless the name is that of a label or function. */
+bool linker_code_address(Linker *linker, const char *name, uint64_t *pc);
+/* Replaces the symbols whose values are known without a loader, and adds `shift` to numbered targets. */
+void linker_resolve_operands(Linker *linker, Inst *inst, uint64_t shift);
+/* For InstParser.place_constant, with the linker as its context. */
+bool linker_place_constant(InstParser *parser, const Operand *symbol, Operand *constant);
 
 /* Fills the program's constant banks, variables and relocations. With `follow_pointers`, functions whose
  * addresses the data holds are placed too. */

@@ -71,11 +71,12 @@ bool arch_is_better(unsigned arch, unsigned other, unsigned wanted)
 
 static bool choose_arch(const char *text, unsigned wanted, Image *image, Diag *diag)
 {
-    for (; *text; text = next_line(text)) {
+    /* One counts only if code follows: cuobjdump also announces PTX, and the linker's empty cubins. */
+    for (unsigned current = 0; *text; text = next_line(text)) {
         const char *at = skip_blanks(text);
-        if (starts_with(at, "arch =")) continue; /* cuobjdump also announces PTX that way */
-        unsigned arch = stated_arch(at);
-        if (arch_is_better(arch, image->arch, wanted)) image->arch = arch;
+        unsigned arch = starts_with(at, "/*") ? 0 : stated_arch(at);
+        if (arch) current = arch;
+        if (starts_with(at, "/*") && arch_is_better(current, image->arch, wanted)) image->arch = current;
     }
     if (!image->arch) {
         diag_warn(diag, "%s does not name its architecture: assuming sm_%u", image->file, wanted);

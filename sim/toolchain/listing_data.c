@@ -137,6 +137,7 @@ static void read_section_facts(ListingReader *reader, const char *at)
 static void read_symbol_kind(ListingReader *reader, const char *at)
 {
     uint32_t index = take_symbol(reader, &at);
+    if (after_in_line(at, "STO_CUDA_SHARED")) reader->image->symbols.items[index].is_shared = true;
     SymbolKind kind = SYMBOL_LABEL;
     if (after_in_line(at, "@object") || after_in_line(at, "STT_CUDA_OBJECT")) kind = SYMBOL_OBJECT;
     if (after_in_line(at, "@function")) kind = SYMBOL_FUNCTION;

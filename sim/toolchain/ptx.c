@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "base/map.h"
+#include "toolchain/digest.h"
 #include "toolchain/signature.h"
 #include "toolchain/text.h"
 #include "toolchain/token.h"
@@ -87,7 +89,7 @@ static const char *argument_type(Token type)
     unsigned bits = type_bits(type);
     if (type.text[1] == 'f') return bits == 64 ? "f64" : bits == 32 ? "f32" : "f16";
     if (type.text[1] == 'b') return NULL;
-    return bits == 64 ? "i64" : bits == 32 ? "i32" : bits == 8 ? "u8" : NULL;
+    return bits == 64 ? "i64" : bits == 32 ? "i32" : bits == 16 ? "i16" : "i8";
 }
 
 /* parameter := ".param" { ".align" number | type | ".ptr" | space } name [ "[" number "]" ] */
@@ -110,31 +112,42 @@ static Token read_parameter(Token token, Token end, KernelParameter *parameter, 
     return token;
 }
 
-static bool same_text(Token a, Token b)
+/* Never MAP_NO_KEY. */
+static uint64_t key_of(Token token)
 {
-    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+    Digest digest = {0};
+    digest_add(&digest, token.text, token.length);
+    return digest.crc64 >> 1;
 }
 
-/* What the body does with the parameters: one whose register goes to cvta.to.global is a pointer. */
+/* What the names in one kernel's body stand for. */
 typedef struct {
-    Token name, loaded_into;
-} ParameterUse;
+    Kernel *kernel;
+    Map parameters; /* their indices, by their own names and by the registers they are loaded into */
+    const Map *dynamic_shared;
+} Names;
 
-/* load := "ld.param" type register "," "[" name "]"; conversion := "cvta.to.global" type register ","
- * register */
-static void follow_parameter(Token opcode, Kernel *kernel, ParameterUse *uses)
+static KernelParameter *parameter_named(const Names *names, Token name)
 {
-    bool loads = starts_with(opcode.text, "ld.param");
-    if (!loads && !starts_with(opcode.text, "cvta.to.global")) return;
+    const uint64_t *index = map_find(&names->parameters, key_of(name));
+    return index ? &names->kernel->parameters[*index] : NULL;
+}
+
+/* A parameter whose register goes to cvta.to.global is a pointer.
+ * use := ( "ld.param" | "mov" | "cvta" ) ... result "," [ "[" ] source */
+static void follow_use(Token opcode, Names *names)
+{
+    bool loads = starts_with(opcode.text, "ld.param"), converts = starts_with(opcode.text, "cvta.to.global");
+    if (!loads && !starts_with(opcode.text, "cvta.") && !starts_with(opcode.text, "mov.")) return;
     Token result = token_next(opcode), source = token_next(token_next(result));
     if (loads) source = token_next(source);
-    for (uint32_t i = 0; i < kernel->parameter_count; i++) {
-        KernelParameter *parameter = &kernel->parameters[i];
-        if (loads && same_text(source, uses[i].name) && token_is(token_next(source), "]"))
-            uses[i].loaded_into = result;
-        if (loads || parameter->size != sizeof(uint64_t) || !uses[i].loaded_into.length ||
-            !same_text(source, uses[i].loaded_into))
-            continue;
+    names->kernel->uses_dynamic_shared |= map_find(names->dynamic_shared, key_of(source)) != NULL;
+    KernelParameter *parameter = parameter_named(names, source);
+    if (!parameter) return;
+    parameter->is_unused = false;
+    if (loads)
+        *map_slot(&names->parameters, key_of(result)) = (uint64_t)(parameter - names->kernel->parameters);
+    if (converts && parameter->size == sizeof(uint64_t)) {
         parameter->is_pointer = true;
         parameter->type = NULL;
     }
@@ -154,13 +167,13 @@ static Token count_registers(Token token, VirtualRegisters *registers)
     return token;
 }
 
-static Token read_body(Token token, Kernel *kernel, ParameterUse *uses)
+static Token read_body(Token token, Names *names)
 {
     for (size_t depth = 0; token.length; token = token_next(token)) {
-        if (token_is(token, ".reg")) token = count_registers(token, &kernel->virtual_registers);
+        if (token_is(token, ".reg")) token = count_registers(token, &names->kernel->virtual_registers);
         if (token_is(token, "{")) depth++;
         if (token_is(token, "}") && --depth == 0) break;
-        follow_parameter(token, kernel, uses);
+        follow_use(token, names);
     }
     return token;
 }
@@ -186,27 +199,33 @@ static Token read_bound(Token directive, Bounds *bounds)
     return token;
 }
 
+/* Gives the closing bracket. */
+static Token read_parameters(Token opening, Names *names, Arena *arena)
+{
+    VEC(KernelParameter) parameters = {0};
+    Token end = token_closing(opening);
+    for (Token token = token_next(opening); token.text < end.text && parameters.count < MAX_PARAMETERS;
+         token = token_next(token)) {
+        KernelParameter parameter = {.is_unused = true};
+        Token name = opening;
+        token = read_parameter(token, end, &parameter, &name);
+        *map_slot(&names->parameters, key_of(name)) = parameters.count;
+        VEC_PUSH(&parameters, parameter);
+    }
+    names->kernel->parameter_count = parameters.count;
+    names->kernel->parameters =
+        arena_copy(arena, parameters.items, parameters.count, sizeof *parameters.items);
+    VEC_FREE(&parameters);
+    return end;
+}
+
 /* entry := ".entry" name [ "(" parameters ")" ] { directive } ( body | ";" ). Gives its last token. */
-static Token read_entry(Ptx *ptx, Token name, unsigned arch)
+static Token read_entry(Ptx *ptx, Token name, unsigned arch, const Map *dynamic_shared)
 {
     PtxEntry entry = {.kernel = {.symbol = arena_strndup(&ptx->arena, name.text, name.length), .arch = arch}};
-    VEC(KernelParameter) parameters = {0};
-    VEC(ParameterUse) uses = {0};
-    Token token = name;
-    if (token_is(token_next(name), "(")) {
-        Token end = token_closing(token_next(name));
-        for (token = token_next(token_next(name)); token.text < end.text && parameters.count < MAX_PARAMETERS;
-             token = token_next(token)) {
-            VEC_PUSH(&parameters, (KernelParameter){0});
-            VEC_PUSH(&uses, (ParameterUse){.name = name});
-            token = read_parameter(token, end, &parameters.items[parameters.count - 1],
-                                   &uses.items[uses.count - 1].name);
-        }
-        token = end;
-    }
-    entry.kernel.parameter_count = parameters.count;
-    entry.kernel.parameters =
-        arena_copy(&ptx->arena, parameters.items, parameters.count, sizeof(KernelParameter));
+    Names names = {.kernel = &entry.kernel, .dynamic_shared = dynamic_shared};
+    Token token =
+        token_is(token_next(name), "(") ? read_parameters(token_next(name), &names, &ptx->arena) : name;
     entry.directives = (size_t)(token.text + token.length - ptx->text.data);
     for (token = token_next(token); token.length && !strchr("{;", *token.text); token = token_next(token)) {
         if (is_bound(token)) token = read_bound(token, &entry.kernel.bounds);
@@ -214,12 +233,11 @@ static Token read_entry(Ptx *ptx, Token name, unsigned arch)
     }
     if (token_is(token, "{")) {
         entry.body = (size_t)(token.text - ptx->text.data);
-        token = read_body(token, &entry.kernel, uses.items);
+        token = read_body(token, &names);
         kernel_demangle(&entry.kernel, &ptx->arena);
         VEC_PUSH(&ptx->entries, entry);
     }
-    VEC_FREE(&parameters);
-    VEC_FREE(&uses);
+    map_free(&names.parameters);
     return token;
 }
 
@@ -239,6 +257,14 @@ static void read_outside_function(Ptx *ptx, Token name, const char *file, Diag *
     ptx->calls_outside = true;
 }
 
+/* declaration := ".extern" ".shared" ... name "[" */
+static Token read_dynamic_shared(Token token, Map *dynamic_shared)
+{
+    while (token.length && !strchr("[;", *token_next(token).text)) token = token_next(token);
+    map_slot(dynamic_shared, key_of(token));
+    return token;
+}
+
 bool ptx_read(const char *text, const char *file, unsigned arch, Ptx *ptx, Diag *diag)
 {
     *ptx = (Ptx){0};
@@ -249,11 +275,15 @@ bool ptx_read(const char *text, const char *file, unsigned arch, Ptx *ptx, Diag 
             diag, "%s holds more than one PTX module: keep one .version line and what belongs to it", file);
     copy_without_banners(text, start, &ptx->text);
     if (!set_target(ptx, file, arch, diag)) return false;
+    Map dynamic_shared = {0};
     for (Token token = token_at(ptx->text.data); token.length; token = token_next(token)) {
-        if (token_is(token, ".entry")) token = read_entry(ptx, token_next(token), arch);
-        if (token_is(token, ".extern") && token_is(token_next(token), ".func"))
-            read_outside_function(ptx, token_next(token_next(token)), file, diag);
+        if (token_is(token, ".entry")) token = read_entry(ptx, token_next(token), arch, &dynamic_shared);
+        if (!token_is(token, ".extern")) continue;
+        token = token_next(token);
+        if (token_is(token, ".func")) read_outside_function(ptx, token_next(token), file, diag);
+        if (token_is(token, ".shared")) token = read_dynamic_shared(token, &dynamic_shared);
     }
+    map_free(&dynamic_shared);
     return true;
 }
 
@@ -268,8 +298,9 @@ void ptx_print_bounds(const Bounds *bounds, Buffer *out)
 {
     const unsigned *required = bounds->required_threads;
     Buffer each = {0};
-    if (required[0]) buffer_printf(&each, " .reqntid %u, %u, %u", required[0], required[1], required[2]);
-    if (bounds->max_threads) buffer_printf(&each, " .maxntid %u, 1, 1", bounds->max_threads);
+    if (required[0]) buffer_printf(&each, " .reqntid %u", required[0]);
+    if (required[1] > 1 || required[2] > 1) buffer_printf(&each, ", %u, %u", required[1], required[2]);
+    if (bounds->max_threads) buffer_printf(&each, " .maxntid %u", bounds->max_threads);
     if (bounds->min_blocks) buffer_printf(&each, " .minnctapersm %u", bounds->min_blocks);
     if (bounds->max_registers) buffer_printf(&each, " .maxnreg %u", bounds->max_registers);
     buffer_puts(out, each.size ? each.data + 1 : "");

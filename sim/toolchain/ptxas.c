@@ -180,6 +180,13 @@ char *ptxas_next_note(const char **log)
     return NULL;
 }
 
+/* When every spill moves to shared memory, ptxas 13.0 may take off too much and print a negative count. */
+static uint32_t reported_bytes(const char *number)
+{
+    long bytes = strtol(number, NULL, 10);
+    return MAX(bytes, 0);
+}
+
 /* properties := "Function properties for" symbol newline N "bytes stack frame," N "bytes spill stores," N ...
  */
 void ptxas_spill_bytes(const PtxasOutput *output, const char *symbol, uint32_t *stores, uint32_t *loads)
@@ -190,6 +197,6 @@ void ptxas_spill_bytes(const PtxasOutput *output, const char *symbol, uint32_t *
     const char *stored = found ? after_in_line(next_line(found), "stack frame,") : NULL;
     const char *loaded = stored ? after_in_line(stored, "spill stores,") : NULL;
     if (!loaded) return;
-    *stores = strtoul(stored, NULL, 10);
-    *loads = strtoul(loaded, NULL, 10);
+    *stores = reported_bytes(stored);
+    *loads = reported_bytes(loaded);
 }

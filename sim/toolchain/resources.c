@@ -1,6 +1,38 @@
 #include "toolchain/resources.h"
 
+#include "toolchain/text.h"
+
 enum { STACK_POINTER = 1, RESERVED_REGISTERS = 2, MAX_REGISTERS = 255 };
+
+/* Lays out the kernel's own shared variables and those of no kernel, until it has placed `last`. */
+static uint64_t lay_out_shared(const Image *image, const Symbol *kernel, const Symbol *last)
+{
+    enum { MAX_ALIGNMENT = 1024 };
+    const Section *own = image_section(image, ".nv.shared.", kernel->name);
+    uint64_t end = 0;
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        const Symbol *variable = &image->symbols.items[i];
+        if (!variable->is_shared || variable->section == NOT_FOUND) continue;
+        const Section *section = &image->sections.items[variable->section];
+        if (section != own && starts_with(section->name, ".nv.shared.")) continue;
+        uint64_t alignment = MIN(MAX(variable->offset, 1), MAX_ALIGNMENT);
+        end = ROUND_UP(end, alignment);
+        if (variable == last) break;
+        end += variable->size;
+    }
+    return end;
+}
+
+/* A variable that is not defined is the dynamic one, which follows the others. */
+bool shared_variable_offset(const Image *image, const Symbol *kernel, const char *name, uint64_t *offset)
+{
+    enum { DYNAMIC_ALIGNMENT = 16 };
+    uint32_t index = image_find_symbol(image, name, strlen(name));
+    if (index == NOT_FOUND || !image->symbols.items[index].is_shared) return false;
+    *offset = lay_out_shared(image, kernel, &image->symbols.items[index]);
+    if (image->symbols.items[index].section == NOT_FOUND) *offset = ROUND_UP(*offset, DYNAMIC_ALIGNMENT);
+    return true;
+}
 
 /* From sm_90 on, a linked kernel's shared section starts with the part that the driver reserves. */
 static Stated stated_shared_bytes(const Image *image, const Symbol *kernel, const Attributes *attributes)
@@ -9,8 +41,12 @@ static Stated stated_shared_bytes(const Image *image, const Symbol *kernel, cons
     const Section *section = image_section(image, ".nv.shared.", kernel->name);
     Stated bytes = kernel->shared_bytes;
     if (section || attributes->present) bytes = stated(section ? MIN(section->size, UINT32_MAX) : 0);
-    if (image->arch >= FIRST_ARCH_WITH_RESERVE && !image->is_relocatable && bytes.value >= RESERVED_BYTES)
+    if (image->is_relocatable) {
+        uint64_t laid_out = lay_out_shared(image, kernel, NULL);
+        bytes.value = MAX(bytes.value, MIN(laid_out, UINT32_MAX));
+    } else if (image->arch >= FIRST_ARCH_WITH_RESERVE && bytes.value >= RESERVED_BYTES) {
         bytes.value -= RESERVED_BYTES;
+    }
     return bytes;
 }
 
@@ -24,14 +60,29 @@ static void count_encoded_spill(const Section *code, uint32_t offset, Resources 
     if (opcode == ENCODED_LDL) resources->spill_load_bytes += bytes;
 }
 
+/* ptxas counts the spills of the kernel alone. The functions that it calls may follow it in its section. */
+static uint64_t own_code_bytes(const Image *image, const Symbol *kernel)
+{
+    uint64_t end = image->sections.items[kernel->section].size;
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        const Symbol *other = &image->symbols.items[i];
+        if (other->kind == SYMBOL_FUNCTION && other->section == kernel->section)
+            end = MIN(end, other->offset);
+    }
+    return end;
+}
+
 Resources resources_stated(const Image *image, const Symbol *kernel, const Attributes *attributes)
 {
     Resources resources = {.registers = kernel->registers.value,
                            .stack_bytes = kernel->stack_bytes.value,
                            .shared_bytes = stated_shared_bytes(image, kernel, attributes).value,
                            .barriers = MAX(kernel->barriers.value, attributes->barriers)};
+    uint64_t end = attributes->spills.count ? own_code_bytes(image, kernel) : 0;
     for (size_t i = 0; i < attributes->spills.count; i++)
-        count_encoded_spill(&image->sections.items[kernel->section], attributes->spills.items[i], &resources);
+        if (attributes->spills.items[i] < end)
+            count_encoded_spill(&image->sections.items[kernel->section], attributes->spills.items[i],
+                                &resources);
     return resources;
 }
 
@@ -88,7 +139,7 @@ static uint32_t barriers_needed(const Inst *inst)
                                                  : BARRIER_COUNT;
 }
 
-static Resources resources_shown(const Program *program, bool *uses_shared)
+static Resources resources_shown(const Program *program, uint64_t own_end, bool *uses_shared)
 {
     Resources shown = {0};
     for (const Inst *inst = program->insts; inst < program->insts + program->inst_count; inst++) {
@@ -98,11 +149,12 @@ static Resources resources_shown(const Program *program, bool *uses_shared)
                 shown.registers = MAX(shown.registers, uses[i].first + uses[i].count);
         shown.stack_bytes += frame_opened(inst);
         shown.barriers = MAX(shown.barriers, barriers_needed(inst));
+        *uses_shared |= op_info(inst->op)->space == SPACE_SHARED || inst->op == OP_LDGSTS;
+        if (inst->pc >= own_end) continue;
         if (inst->role == ROLE_SPILL && inst->op == OP_STL)
             shown.spill_store_bytes += inst_access_bytes(inst);
         if (inst->role == ROLE_REFILL && inst->op == OP_LDL)
             shown.spill_load_bytes += inst_access_bytes(inst);
-        *uses_shared |= op_info(inst->op)->space == SPACE_SHARED || inst->op == OP_LDGSTS;
     }
     return shown;
 }
@@ -116,13 +168,14 @@ void resources_complete(const Image *image, const Symbol *kernel, const Attribut
                   "loaded at fixed offsets",
                   image->file);
     bool uses_shared = false;
-    Resources shown = resources_shown(program, &uses_shared);
+    Resources shown = resources_shown(program, own_code_bytes(image, kernel), &uses_shared);
     Resources *resources = &program->resources;
     *resources = resources_stated(image, kernel, attributes);
     resources->spill_store_bytes = shown.spill_store_bytes;
     resources->spill_load_bytes = shown.spill_load_bytes;
     resources->barriers = MAX(resources->barriers, attributes->present ? 0 : shown.barriers);
-    if (!kernel->stack_bytes.known) resources->stack_bytes = shown.stack_bytes;
+    /* Until it is linked, a kernel states its own frame only. */
+    if (!kernel->stack_bytes.known || image->is_relocatable) resources->stack_bytes = shown.stack_bytes;
     if (resources->registers < shown.registers || resources->registers > MAX_REGISTERS ||
         !kernel->registers.known) {
         resources->registers = MIN(shown.registers + RESERVED_REGISTERS, MAX_REGISTERS);

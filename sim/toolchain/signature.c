@@ -41,13 +41,30 @@ static const char *type_of_word(Token word, bool is_unsigned)
     static const struct {
         const char *word, *type, *unsigned_type;
     } TYPES[] = {
-        {"float", "f32", NULL},   {"double", "f64", NULL},   {"__half", "f16", NULL},
-        {"half", "f16", NULL},    {"int", "i32", "u32"},     {"uint", "u32", NULL},
-        {"long", "i64", "u64"},   {"longlong", "i64", NULL}, {"ulonglong", "u64", NULL},
-        {"char", "u8", "u8"},     {"uchar", "u8", NULL},     {"bool", "u8", NULL},
-        {"size_t", "u64", NULL},  {"int32_t", "i32", NULL},  {"uint32_t", "u32", NULL},
-        {"int64_t", "i64", NULL}, {"uint64_t", "u64", NULL}, {"int8_t", "u8", NULL},
-        {"uint8_t", "u8", NULL},  {"u32", "u32", NULL},      {"u64", "u64", NULL},
+        {"float", "f32", NULL},
+        {"double", "f64", NULL},
+        {"__half", "f16", NULL},
+        {"half", "f16", NULL},
+        {"__nv_bfloat16", "bf16", NULL},
+        {"char", "i8", "u8"},
+        {"short", "i16", "u16"},
+        {"int", "i32", "u32"},
+        {"long", "i64", "u64"},
+        {"longlong", "i64", NULL},
+        {"uchar", "u8", NULL},
+        {"ushort", "u16", NULL},
+        {"uint", "u32", NULL},
+        {"ulonglong", "u64", NULL},
+        {"int8_t", "i8", NULL},
+        {"int16_t", "i16", NULL},
+        {"int32_t", "i32", NULL},
+        {"int64_t", "i64", NULL},
+        {"uint8_t", "u8", NULL},
+        {"uint16_t", "u16", NULL},
+        {"uint32_t", "u32", NULL},
+        {"uint64_t", "u64", NULL},
+        {"bool", "u8", NULL},
+        {"size_t", "u64", NULL},
     };
     for (size_t i = 0; i < COUNT_OF(TYPES); i++) {
         size_t length = strlen(TYPES[i].word);
@@ -65,7 +82,7 @@ static void set_type(KernelParameter *parameter)
     unsigned stars = 0;
     for (Token token = token_at(parameter->declared); token.length; token = token_next(token)) {
         is_unsigned |= token_is(token, "unsigned");
-        is_plain &= !strchr("<(", *token.text) && !token_is(token, "short");
+        is_plain &= !strchr("<(", *token.text);
         stars += is_plain && strchr("*[", *token.text);
         if (!type) type = type_of_word(token, is_unsigned);
     }
@@ -74,7 +91,8 @@ static void set_type(KernelParameter *parameter)
     parameter->is_pointer |=
         parameter->size == sizeof(uint64_t) && (stars || (last_star && !strpbrk(last_star, ">)")));
     bool fits =
-        type && (parameter->is_pointer ? stars == 1 : parameter->size * 8 == strtoul(type + 1, NULL, 10));
+        type && (parameter->is_pointer ? stars == 1
+                                       : parameter->size * 8 == strtoul(strpbrk(type, "1368"), NULL, 10));
     if (fits && is_plain)
         parameter->type = type;
     else if (parameter->is_pointer || (type && is_plain))
