@@ -57,6 +57,11 @@ bool inst_is_call(const Inst *inst)
     return inst->op == OP_CALL || inst->op == OP_CAL || inst->op == OP_JCAL;
 }
 
+bool inst_is_indirect_call(const Inst *inst)
+{
+    return inst->op == OP_CALL && inst->operand_count && operand_is_register(inst->operands);
+}
+
 bool inst_is_indirect_jump(const Inst *inst)
 {
     return inst->op == OP_BRX || inst->op == OP_BRXU || inst->op == OP_JMX || inst->op == OP_JMXU;

@@ -106,6 +106,7 @@ bool inst_has(const Inst *inst, const char *modifier);
 OpClass inst_class(const Inst *inst);
 bool inst_is_guarded(const Inst *inst);
 bool inst_is_call(const Inst *inst);
+bool inst_is_indirect_call(const Inst *inst);
 /* BRX and its like, which jump to where a register says. */
 bool inst_is_indirect_jump(const Inst *inst);
 /* Whether a lane may go on to the next instruction without a jump. */

@@ -74,9 +74,9 @@ static bool assemble(const Module *module, const Ptx *ptx, const char *only_kern
                     .register_cap = register_cap,
                     .relocatable = ptx->calls_outside};
     if (!ptxas_assemble(&job, text, output, diag)) return false;
-    if (*output->lowered_version)
+    if (*output->lowered_to.text)
         diag_warn(diag, "%s is newer PTX than this ptxas knows: building it as version %s", module->path,
-                  output->lowered_version);
+                  output->lowered_to.text);
     return true;
 }
 

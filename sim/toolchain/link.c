@@ -40,46 +40,6 @@ static void read_encoding(Inst *inst, const Section *section, uint32_t offset)
     restore_nan_bits(inst, section_number(section, offset + 4, 4));
 }
 
-static bool add_target(Linker *linker, Inst *inst, uint64_t pc, bool even_if_listed)
-{
-    for (unsigned i = 0; i < inst->operand_count && !even_if_listed; i++)
-        if (inst->operands[i].kind == OPERAND_TARGET && (uint64_t)inst->operands[i].value == pc) return true;
-    if (inst->operand_count == UINT8_MAX)
-        return diag_fail(linker->diag,
-                         "%s: the jump at 0x%" PRIx32
-                         " has more than 250 destinations, which is more than regsim follows",
-                         linker->image->file, inst->pc);
-    Operand *operands = ARENA_NEW(&linker->program->arena, Operand, inst->operand_count + 1);
-    if (inst->operand_count) memcpy(operands, inst->operands, inst->operand_count * sizeof *operands);
-    operands[inst->operand_count] = operand_make(OPERAND_TARGET);
-    operands[inst->operand_count++].value = (int64_t)pc;
-    inst->operands = operands;
-    return true;
-}
-
-static bool is_indirect_call(const Inst *inst)
-{
-    return inst->op == OP_CALL && inst->operand_count && operand_is_register(inst->operands);
-}
-
-/* note := '(*"' ( "BRANCH_TARGETS" label { "," label } | other text ) '"*)' */
-static bool read_note(Linker *linker, InstParser *parser, Inst *inst)
-{
-    if (!starts_with(parser->at, "(*")) return true;
-    const char *end = after_in_line(parser->at, "*)"), *at = after_in_line(parser->at, "BRANCH_TARGETS ");
-    if (!end) return inst_parser_fail(parser, "this note does not end");
-    for (; at && inst_is_indirect_jump(inst); at = *at == ',' ? at + 1 : NULL) {
-        size_t length = strcspn(at, ",\"\n");
-        uint64_t pc = 0;
-        if (linker_code_address(linker, arena_strndup(parser->arena, at, length), &pc) &&
-            !add_target(linker, inst, pc, false))
-            return false;
-        at += length;
-    }
-    parser->at = skip_blanks(end);
-    return true;
-}
-
 static bool parse_line(Linker *linker, const CodeLine *line, uint32_t pc, uint64_t shift, Inst *inst)
 {
     InstParser parser = {
@@ -92,7 +52,7 @@ static bool parse_line(Linker *linker, const CodeLine *line, uint32_t pc, uint64
     if (!inst_parse(&parser, inst)) return false;
     inst->pc = pc;
     linker_resolve_operands(linker, inst, shift);
-    if (!read_note(linker, &parser, inst)) return false;
+    if (!linker_read_note(linker, &parser, inst)) return false;
     return memchr(line->line_start, ';', (size_t)(parser.at - line->line_start)) || *parser.at == ';' ||
            inst_parser_fail(&parser, "expected ',' or ';'");
 }
@@ -134,12 +94,7 @@ static bool apply_attributes(Linker *linker, Placement placement, Inst *insts, s
         if (index < count && inst_access_count(&insts[index]))
             insts[index].role = op_info(insts[index].op)->flags & OPF_STORE ? ROLE_SPILL : ROLE_REFILL;
     }
-    for (size_t i = 0; whole && i < attributes.jumps.count; i++) {
-        IndirectJump jump = attributes.jumps.items[i];
-        size_t index = jump.jump / INST_BYTES;
-        if (index < count && inst_is_indirect_jump(&insts[index]))
-            whole = add_target(linker, &insts[index], placement.base + jump.target, false);
-    }
+    whole = whole && linker_add_jump_tables(linker, &attributes, placement.base, insts, count);
     attributes_free(&attributes);
     return whole;
 }
@@ -180,26 +135,6 @@ static bool read_sections(Linker *linker, size_t *done)
     return true;
 }
 
-/* A call through a pointer may reach any function but the compiler's own helpers. With .ABS it may also
- * leave the program, as for printf, and so go on at the next instruction. */
-static bool add_callees(Linker *linker, Inst *call)
-{
-    const Image *image = linker->image;
-    bool leaves = call->operand_count == 1;
-    for (const Symbol *symbol = image->symbols.items; symbol < image->symbols.items + image->symbols.count;
-         symbol++) {
-        if (symbol->kind != SYMBOL_FUNCTION || strstr(symbol->name, "__internal_")) continue;
-        const uint64_t *base =
-            symbol->section == NOT_FOUND ? NULL : map_find(&linker->base_by_section, symbol->section);
-        if (!base || (leaves && *base == 0)) continue;
-        if (call->operand_count == 1 &&
-            !(add_target(linker, call, 0, true) && add_target(linker, call, call->pc + INST_BYTES, true)))
-            return false;
-        if (!add_target(linker, call, *base + symbol->offset, false)) return false;
-    }
-    return true;
-}
-
 static bool link_sections(Linker *linker)
 {
     size_t done = 0;
@@ -207,12 +142,9 @@ static bool link_sections(Linker *linker)
     if (!read_sections(linker, &done)) return false;
     bool calls_by_pointer = false;
     for (size_t i = 0; i < linker->insts.count; i++)
-        calls_by_pointer |= is_indirect_call(&linker->insts.items[i]);
-    if (!linker_add_data(linker, calls_by_pointer) || !read_sections(linker, &done)) return false;
-    for (size_t i = 0; i < linker->insts.count; i++)
-        if (is_indirect_call(&linker->insts.items[i]) && !add_callees(linker, &linker->insts.items[i]))
-            return false;
-    return true;
+        calls_by_pointer |= inst_is_indirect_call(&linker->insts.items[i]);
+    return linker_add_data(linker, calls_by_pointer) && read_sections(linker, &done) &&
+           linker_add_callees(linker);
 }
 
 static void copy_source_files(const Image *image, Program *program)
@@ -264,7 +196,7 @@ static bool check_flow(const Image *image, const Program *program, Diag *diag)
         bool lists_none =
             inst_is_indirect_jump(inst) &&
             (!inst->operand_count || inst->operands[inst->operand_count - 1].kind != OPERAND_TARGET);
-        if (lists_none || (is_indirect_call(inst) && inst->operand_count == 2))
+        if (lists_none || (inst_is_indirect_call(inst) && inst->operand_count == 2))
             return diag_fail(diag,
                              "%s: the %s at 0x%" PRIx32
                              " jumps through a table that the listing lacks: give the cubin, or all "

@@ -76,7 +76,7 @@ static void resolve_symbol(Linker *linker, const Inst *inst, Operand *operand)
 void linker_resolve_operands(Linker *linker, Inst *inst, uint64_t shift)
 {
     bool is_absolute = inst_has(inst, "ABS");
-    if (is_absolute && inst->op == OP_CALL && inst->operand_count && operand_is_register(inst->operands))
+    if (is_absolute && inst_is_indirect_call(inst))
         inst->operand_count = 1; /* the rest is for a table of functions that no program of ours has */
     for (unsigned i = 0; i < inst->operand_count; i++) {
         Operand *operand = &inst->operands[i];

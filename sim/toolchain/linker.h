@@ -1,8 +1,9 @@
-/* What the parts of linking share: code (link.c), symbols (link_symbols.c) and data (link_data.c). */
+/* What the parts of linking share: link.c reads the code, and leaves its symbols, jumps and data to link_*.c.
+ */
 #pragma once
 
 #include "isa/parse.h"
-#include "toolchain/image.h"
+#include "toolchain/attributes.h"
 
 enum { MAX_CODE_BYTES = 1 << 28 };
 
@@ -31,6 +32,14 @@ bool linker_code_address(Linker *linker, const char *name, uint64_t *pc);
 void linker_resolve_operands(Linker *linker, Inst *inst, uint64_t shift);
 /* For InstParser.place_constant, with the linker as its context. */
 bool linker_place_constant(InstParser *parser, const Operand *symbol, Operand *constant);
+
+/* Reads the note that may follow an instruction in a listing, which gives a BRX its destinations. */
+bool linker_read_note(Linker *linker, InstParser *parser, Inst *inst);
+/* The same from the attributes of the section whose instructions these are. */
+bool linker_add_jump_tables(Linker *linker, const Attributes *attributes, uint32_t base, Inst *insts,
+                            size_t count);
+/* Gives calls through pointers their destinations, and the targets of all calls their names. */
+bool linker_add_callees(Linker *linker);
 
 /* Fills the program's constant banks, variables and relocations. With `follow_pointers`, functions whose
  * addresses the data holds are placed too. */

@@ -30,10 +30,23 @@ static void replace_token(Buffer *text, Token token, const char *replacement)
     *text = changed;
 }
 
-void ptx_set_version(Buffer *text, const char *version)
+/* header := ".version" number ".target" name */
+static Token version_of(const Buffer *text)
 {
-    const char *start = ptx_find_start(text->data);
-    if (start) replace_token(text, token_next(token_at(start)), version);
+    return token_next(token_at(text->data));
+}
+
+static Token target_of(const Buffer *text)
+{
+    return token_next(token_next(version_of(text)));
+}
+
+Buffer ptx_with_version(const Buffer *text, const char *version)
+{
+    Buffer changed = {0};
+    buffer_add(&changed, text->data, text->size);
+    replace_token(&changed, version_of(&changed), version);
+    return changed;
 }
 
 static bool is_ruler(const char *line)
@@ -55,8 +68,8 @@ static void copy_without_banners(const char *text, const char *start, Buffer *cl
 /* Hopper's own instructions need the target sm_90a. */
 static bool set_target(Ptx *ptx, const char *file, unsigned arch, Diag *diag)
 {
-    Token directive = token_next(token_next(token_at(ptx->text.data))), target = token_next(directive);
-    if (!token_is(directive, ".target") || !starts_with(target.text, "sm_"))
+    Token target = target_of(&ptx->text);
+    if (!token_is(token_next(version_of(&ptx->text)), ".target") || !starts_with(target.text, "sm_"))
         return diag_fail(diag, "%s: expected '.target sm_NN' after the .version line of PTX", file);
     unsigned long stated = strtoul(target.text + strlen("sm_"), NULL, 10);
     bool is_specific = isalpha((unsigned char)target.text[target.length - 1]);
@@ -322,5 +335,7 @@ Buffer ptx_with_bounds(const Ptx *ptx, const PtxEntry *entry, const Bounds *boun
     ptx_print_bounds(bounds, &text);
     buffer_printf(&text, " {%s", spill_to_shared ? PTX_SPILL_PRAGMA : "");
     buffer_puts(&text, ptx->text.data + entry->body + 1);
+    if (spill_to_shared)
+        replace_token(&text, target_of(&text), ptx->target); /* old targets lack the pragma */
     return text;
 }

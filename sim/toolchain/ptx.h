@@ -29,7 +29,7 @@ void ptx_free(Ptx *ptx);
 void ptx_print_bounds(const Bounds *bounds, Buffer *out);
 /* The text with one kernel's bounds replaced, and perhaps with leave to spill to shared memory. */
 Buffer ptx_with_bounds(const Ptx *ptx, const PtxEntry *entry, const Bounds *bounds, bool spill_to_shared);
-/* Replaces the number after .version. */
-void ptx_set_version(Buffer *text, const char *version);
+/* The text with another number after .version. */
+Buffer ptx_with_version(const Buffer *text, const char *version);
 
 #define PTX_SPILL_PRAGMA ".pragma \"enable_smem_spilling\";"

@@ -100,35 +100,34 @@ static bool assemble_once(const PtxasJob *job, const Buffer *ptx, PtxasOutput *o
 }
 
 /* Producers often state the newest version whatever they use, or one too old for the target or the pragma.
- * Gives the version that ptxas asks for, or "". */
-static void find_better_version(const char *log, char version[8], bool *is_older)
+ * Gives the version that the log asks for, if any. */
+static bool find_better_version(const char *log, PtxVersion *version, bool *is_older)
 {
-    const char *current = strstr(log, "current version is '"),
-               *needed = strstr(log, "requires PTX ISA .version ");
-    const char *digits = "";
-    if (strstr(log, "does not support .target")) digits = "8.0";
-    if (needed) digits = needed + strlen("requires PTX ISA .version ");
-    if (current) digits = current + strlen("current version is '");
-    snprintf(version, 8, "%.*s", (int)MIN(strspn(digits, "0123456789."), 7), digits);
+    const char *current = after(log, "current version is '"),
+               *needed = after(log, "requires PTX ISA .version ");
+    const char *digits = current ? current : needed;
+    if (!digits && strstr(log, "does not support .target"))
+        digits = "8.0"; /* enough for every target of ours */
+    if (!digits) return false;
+    snprintf(version->text, sizeof version->text, "%.*s", (int)strspn(digits, "0123456789."), digits);
     *is_older = current != NULL;
+    return true;
 }
 
 bool ptxas_assemble(const PtxasJob *job, const Buffer *ptx, PtxasOutput *output, Diag *diag)
 {
+    enum { MAX_RETRIES = 2 };
     *output = (PtxasOutput){0};
-    if (!assemble_once(job, ptx, output, diag)) return false;
-    char version[sizeof output->lowered_version];
-    bool is_older;
-    find_better_version(output->log.data, version, &is_older);
-    if (output->cubin.size || !*version) return true;
-
-    Buffer changed = {0};
-    buffer_add(&changed, ptx->data, ptx->size);
-    ptx_set_version(&changed, version);
-    ptxas_output_free(output);
-    if (is_older) memcpy(output->lowered_version, version, sizeof version);
-    bool done = assemble_once(job, &changed, output, diag);
-    buffer_free(&changed);
+    bool done = assemble_once(job, ptx, output, diag), is_older = false;
+    PtxVersion version;
+    for (unsigned retry = 0; done && !output->cubin.size && retry < MAX_RETRIES && !is_older; retry++) {
+        if (!find_better_version(buffer_text(&output->log), &version, &is_older)) break;
+        Buffer changed = ptx_with_version(ptx, version.text);
+        ptxas_output_free(output);
+        done = assemble_once(job, &changed, output, diag);
+        buffer_free(&changed);
+    }
+    if (is_older) output->lowered_to = version;
     return done;
 }
 
@@ -141,9 +140,9 @@ void ptxas_output_free(PtxasOutput *output)
 /* line := "ptxas" [ file ", line" number ";" ] severity ":" message. NULL unless it has that severity. */
 static const char *message_of(const char *line, const char *severity)
 {
-    const char *after = starts_with(line, "ptxas") ? after_in_line(line, severity) : NULL;
-    if (!after || *skip_blanks(after) != ':') return NULL;
-    return skip_blanks(skip_blanks(after) + 1);
+    const char *at = starts_with(line, "ptxas") ? after_in_line(line, severity) : NULL;
+    if (at) at = skip_blanks(at);
+    return at && take(&at, ":") ? at : NULL;
 }
 
 char *ptxas_refusal(const PtxasOutput *output)

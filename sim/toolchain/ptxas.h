@@ -15,9 +15,13 @@ typedef struct {
 } PtxasJob;
 
 typedef struct {
-    Buffer cubin;            /* empty when ptxas refused */
-    Buffer log;              /* what ptxas -v said */
-    char lowered_version[8]; /* set when the PTX had to claim this older version */
+    char text[8];
+} PtxVersion;
+
+typedef struct {
+    Buffer cubin;          /* empty when ptxas refused */
+    Buffer log;            /* what ptxas -v said */
+    PtxVersion lowered_to; /* empty unless the PTX had to claim an older version than its own */
 } PtxasOutput;
 
 /* A refusal is not a failure. The caller frees `output`, also after a failure. */

@@ -28,6 +28,13 @@ static inline const char *next_line(const char *text)
     return text + (*text == '\n');
 }
 
+/* What follows `part` in the text, or NULL. */
+static inline const char *after(const char *text, const char *part)
+{
+    const char *found = strstr(text, part);
+    return found ? found + strlen(part) : NULL;
+}
+
 /* What follows `part` in the rest of this line, or NULL. */
 static inline const char *after_in_line(const char *text, const char *part)
 {
