@@ -3,19 +3,10 @@
 
 #include "alloc/control.h"
 #include "alloc/emit.h"
-#include "alloc/passes.h"
+#include "alloc/margins.h"
 #include "alloc/reorder.h"
 #include "isa/print.h"
 #include "model/occupancy.h"
-
-enum {
-    TOLERATED_MOVES_PERCENT = 3,
-    MOST_SLACK = 8,
-    SLACK_SHARE = 8,         /* at most one register in this many is slack */
-    LONGEST_RETRIED = 20000, /* instructions; a longer program gets one attempt, with the least slack */
-    LEAST_SLACK = 2,
-    COST_OF_TRANSFER = 2, /* in moves */
-};
 
 static RegisterSpace space_under(const Machine *machine, uint32_t cap)
 {
@@ -24,16 +15,21 @@ static RegisterSpace space_under(const Machine *machine, uint32_t cap)
                            (uint32_t)machine->registers_banks};
 }
 
-/* The highest cap that keeps the occupancy that `registers` give. */
-static uint32_t top_of_step(const Brief *brief, uint32_t registers)
+static BlockDemand demand_with(const Brief *brief, uint32_t registers)
 {
     const Machine *machine = brief->machine;
     uint32_t threads = brief->request->block_threads;
-    BlockDemand demand = {.registers = MIN(registers, (uint32_t)machine->registers_max_per_thread),
-                          .threads = threads ? threads : WARP_SIZE * (uint32_t)machine->sm_schedulers,
-                          .shared_bytes = brief->input->resources.shared_bytes};
-    uint32_t top =
-        occupancy_register_limit(machine, demand, MAX(occupancy_of(machine, demand).blocks_per_sm, 1));
+    return (BlockDemand){.registers = MIN(registers, (uint32_t)machine->registers_max_per_thread),
+                         .threads = threads ? threads : WARP_SIZE * (uint32_t)machine->sm_schedulers,
+                         .shared_bytes = brief->input->resources.shared_bytes};
+}
+
+/* The highest cap that keeps the occupancy that `registers` give. */
+static uint32_t top_of_step(const Brief *brief, uint32_t registers)
+{
+    BlockDemand demand = demand_with(brief, registers);
+    uint32_t top = occupancy_register_limit(brief->machine, demand,
+                                            MAX(occupancy_of(brief->machine, demand).blocks_per_sm, 1));
     return top ? top : demand.registers;
 }
 
@@ -46,54 +42,6 @@ static uint32_t choose_default_cap(const Brief *brief, Code *code, uint32_t mini
     if (brief->machine->allocator_reorder) relieve_pressure(code, free_registers);
     uint32_t cap = top_of_step(brief, register_demand(code) + free_cap - free_registers);
     return MAX(cap, free_cap);
-}
-
-/* Guessed counts of executed instructions, slow paths left out. */
-typedef struct {
-    double all, moves, transfers;
-} Work;
-
-static Work guess_work(const Code *code)
-{
-    Work work = {0};
-    for (uint32_t b = 0; b < code->flow.block_count; b++) {
-        double weight = code->flow.blocks[b].aside ? 0 : code->flow.blocks[b].weight;
-        FOR_NODES (node, code, b) {
-            work.all += weight;
-            if (node->inst == code->move) work.moves += weight;
-            if (node->inst == code->spill || node->inst == code->refill) work.transfers += weight;
-        }
-    }
-    return work;
-}
-
-static double overhead(Work work)
-{
-    return work.moves + COST_OF_TRANSFER * work.transfers;
-}
-
-/* Values that fit by number need not fit by alignment, nor meet themselves again round a loop. As a colouring
- * allocator does, it then tries again with fewer. `best` has been started. */
-static void finish_best_attempt(Attempt *best, const Brief *brief, uint32_t spare_registers)
-{
-    uint32_t most_slack = MIN(MIN(MOST_SLACK, spare_registers), usable_registers(brief->space) / SLACK_SHARE);
-    bool retries = brief->input->inst_count <= LONGEST_RETRIED;
-    attempt_finish(best, brief, retries ? 0 : MIN(LEAST_SLACK, most_slack));
-    Work least = guess_work(&best->code), latest = least;
-    for (uint32_t slack = LEAST_SLACK; retries && slack <= most_slack; slack *= 2) {
-        if (100 * latest.moves <= TOLERATED_MOVES_PERCENT * latest.all) break;
-        Attempt next;
-        attempt_start(&next, brief);
-        attempt_finish(&next, brief, slack);
-        latest = guess_work(&next.code);
-        if (overhead(latest) < overhead(least)) {
-            Attempt worse = *best;
-            *best = next;
-            next = worse;
-            least = latest;
-        }
-        attempt_free(&next);
-    }
 }
 
 static bool is_disturbed(const Code *code)
@@ -124,7 +72,7 @@ static void allocate_within(Allocation *allocation, Attempt *attempt, Brief *bri
     const Program *input = brief->input;
     uint32_t own_count = input->has_physical_registers ? input->resources.registers : 0;
     uint32_t cap = brief->request->cap ? brief->request->cap : own_count;
-    brief->spills_for_slack = cap != 0 && (!own_count || cap < own_count);
+    brief->spills_for_margins = cap != 0 && (!own_count || cap < own_count);
     if (!cap) cap = choose_default_cap(brief, &attempt->code, allocation->minimum_cap);
     cap = MIN(cap, (uint32_t)machine->registers_max_per_thread);
 
@@ -133,7 +81,8 @@ static void allocate_within(Allocation *allocation, Attempt *attempt, Brief *bri
         cap = MAX(cap, allocation->minimum_cap);
         brief->space = space_under(machine, cap);
         brief->trusts_order = own_count >= cap;
-        finish_best_attempt(attempt, brief, cap - allocation->minimum_cap);
+        double warps = occupancy_of(machine, demand_with(brief, cap)).warps_per_sm / machine->sm_schedulers;
+        finish_with_best_margins(attempt, brief, cap - allocation->minimum_cap, MAX(warps, 1));
         keeps_code = own_count && own_count <= cap && !is_disturbed(&attempt->code);
     }
     if (keeps_code) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum { MOST_BANKS = 8, MOST_VOTES = 64 };
+enum { REUSE_MISS_ODDS = 4 }; /* the reuse cache is lost whenever another warp issues */
 
 /* Values that lie at fixed lanes of one aligned run of registers. */
 typedef struct {
@@ -77,7 +78,7 @@ static void find_neighbours(Homes *homes)
             }
             if (node->reads < 2 || op_info(node->inst->op)->timing == CLASS_MEMORY) continue;
             FOR_READS (word, code, node)
-                if (reads_bank(code, node, word)) VEC_PUSH(&readers, (Pair){word->value, n});
+                if (word->width == 1) VEC_PUSH(&readers, (Pair){word->value, n});
         }
     homes->readers = lists_from_pairs(&readers, code->values.count);
 }
@@ -90,12 +91,15 @@ static void price_banks(const Homes *homes, uint32_t value, double *cost)
     FOR_LIST (n, &homes->readers, value) {
         if (votes++ == MOST_VOTES) break;
         const Node *node = &code->nodes.items[*n];
+        bool is_read = false;
+        FOR_READS (word, code, node) is_read |= word->value == value && reads_bank(code, node, word);
         FOR_READS (word, code, node) {
             uint32_t reg = homes->home[word->value];
             if (reg == NONE && code->program->has_physical_registers)
                 reg = code->values.items[word->value].name;
-            if (word->value != value && reg != NONE && reads_bank(code, node, word))
-                cost[reg % homes->space.banks] += homes->weights[*n];
+            if (word->value == value || word->width > 1 || reg == NONE) continue;
+            bool both_read = is_read && reads_bank(code, node, word);
+            cost[reg % homes->space.banks] += homes->weights[*n] / (both_read ? 1 : REUSE_MISS_ODDS);
         }
     }
 }
@@ -197,7 +201,7 @@ void homes_init(Homes *homes, const Code *code, RegisterSpace space)
                      .home = numbers_filled(code->values.count, NONE),
                      .twin = numbers_filled(code->values.count, NONE),
                      .weights = xcalloc(code->nodes.count, sizeof(double)),
-                     .in_use = MIN(space.count, code->peak + space.has_stack_pointer),
+                     .in_use = MIN(space.count, code->peak + space.has_stack_pointer + space.banks),
                      .gap = NONE};
     occupants_init(&homes->occupants, code, space.count);
     if (space.has_stack_pointer) set_add(&homes->occupants.unusable, STACK_POINTER);

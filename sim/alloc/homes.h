@@ -9,9 +9,9 @@ typedef struct {
     RegisterSpace space;
     Occupants occupants;
     uint32_t *home;  /* by value: the register that it can keep all its life, or NONE */
-    uint32_t in_use; /* registers below this cost nothing more */
+    uint32_t in_use; /* registers below this cost nothing more; it leaves a choice of bank */
 
-    Lists readers;   /* by value: the nodes that read it from a bank along with other values */
+    Lists readers;   /* by value: the nodes that compute with it and other values */
     uint32_t *twin;  /* by value: one that it is moved to or from, or NONE */
     double *weights; /* by node */
 

@@ -55,23 +55,24 @@ static void place_slots(Attempt *attempt, const Brief *brief)
     attempt->resources.shared_bytes += frame.shared_bytes * threads;
 }
 
-void attempt_finish(Attempt *attempt, const Brief *brief, uint32_t slack)
+void attempt_finish(Attempt *attempt, const Brief *brief, Margins margins)
 {
     Code *code = &attempt->code;
     const Machine *machine = brief->machine;
-    uint32_t usable = usable_registers(brief->space), budget = usable - slack;
+    uint32_t usable = usable_registers(brief->space), budget = usable - margins.slack - margins.headroom;
     if (machine->allocator_reorder && code->peak > budget) {
         relieve_pressure(code, budget);
         dump_pass(attempt, brief, "relieve pressure", false);
     }
     uint32_t demand = register_demand(code);
-    if (!brief->spills_for_slack && demand <= usable) budget = MAX(budget, demand);
+    if (!brief->spills_for_margins && demand <= usable) budget = MAX(budget, demand);
     if (demand > budget) {
         spill_to_budget(code, machine, budget);
         dump_pass(attempt, brief, "spill", false);
     }
     if (machine->allocator_reorder) {
-        hide_latency(code, machine, budget, brief->trusts_order);
+        budget = MAX(budget, usable - margins.slack);
+        attempt->waiting = hide_latency(code, machine, budget, brief->trusts_order);
         dump_pass(attempt, brief, "hide latency", false);
     }
     assert(code->peak <= budget && "the passes left too many values in registers");

@@ -9,18 +9,25 @@ typedef struct {
     const Machine *machine;
     const AllocRequest *request;
     RegisterSpace space;
-    bool spills_for_slack; /* otherwise slack only holds back the scheduler */
-    bool trusts_order;     /* the input was scheduled for at least this many registers */
+    bool spills_for_margins; /* otherwise code that fits the registers is not spilled */
+    bool trusts_order;       /* the input was scheduled for at least this many registers */
 } Brief;
+
+/* Registers that spilling frees beyond need. */
+typedef struct {
+    uint32_t slack;    /* left to the assigner, so that it needs fewer moves */
+    uint32_t headroom; /* left to the scheduler, to keep more loads in flight */
+} Margins;
 
 typedef struct {
     Code code;
     Resources resources; /* the input's, with the new sizes of the frame and of shared memory */
+    double waiting;      /* from hide_latency */
     Buffer dump;
 } Attempt;
 
 /* The first pass, which needs only `has_stack_pointer` of the register space. */
 void attempt_start(Attempt *attempt, const Brief *brief);
-/* The rest. They leave `slack` registers to the assigner, so that it needs fewer moves. */
-void attempt_finish(Attempt *attempt, const Brief *brief, uint32_t slack);
+/* The rest. */
+void attempt_finish(Attempt *attempt, const Brief *brief, Margins margins);
 void attempt_free(Attempt *attempt);

@@ -11,6 +11,7 @@ enum { WINDOW = 128, WORTHWHILE_PERCENT = 2 };
 
 typedef struct {
     Timing timing;
+    uint32_t tail;    /* cycles from its issue until the block may end */
     int64_t deadline; /* the position at which it must issue for none of its readers to wait */
     int64_t issued;   /* NOT_YET, or its cycle */
     int64_t ready;    /* when its operands are there, counting the edges before `next_edge` */
@@ -29,6 +30,7 @@ typedef struct {
     Dependences graph;
     const Machine *machine;
     int32_t budget;
+    const Inst *terminator; /* or NULL */
     VEC(Task) tasks;
     VEC(Read) reads;
     Numbers first_read;    /* by position */
@@ -39,6 +41,15 @@ typedef struct {
     int32_t pressure;
     uint32_t window[WINDOW], waiting, admitted;
 } Scheduler;
+
+static bool steers(const Inst *inst, const Inst *terminator)
+{
+    for (unsigned i = 0; terminator && inst_is_guarded(terminator) && i < inst->dst_count; i++)
+        if (inst->operands[i].kind == terminator->guard.kind &&
+            inst->operands[i].reg == terminator->guard.reg)
+            return true;
+    return false;
+}
 
 static void add_task(Scheduler *scheduler, uint32_t position)
 {
@@ -59,9 +70,10 @@ static void add_task(Scheduler *scheduler, uint32_t position)
         task.written++;
         task.unread += word->flags & WORD_LAST;
     }
-    /* A result that leaves the block should be there by its end. */
-    int64_t by_the_end = (int64_t)scheduler->graph.count - task.timing.latency;
-    if (task.written) task.deadline = MIN(task.deadline, by_the_end);
+    if (task.written) task.tail = task.timing.latency;
+    if (steers(node->inst, scheduler->terminator))
+        task.tail = (uint32_t)scheduler->machine->latency_predicate;
+    task.deadline = MIN(task.deadline, (int64_t)scheduler->graph.count - task.tail);
     VEC_PUSH(&scheduler->tasks, task);
     VEC_PUSH(&scheduler->first_read, (uint32_t)scheduler->reads.count);
 }
@@ -183,7 +195,7 @@ static int64_t schedule_length(const Scheduler *scheduler)
     int64_t length = scheduler->now;
     for (const Task *task = scheduler->tasks.items; task < scheduler->tasks.items + scheduler->tasks.count;
          task++)
-        if (task->written) length = MAX(length, task->issued + task->timing.latency);
+        length = MAX(length, task->issued + task->tail);
     return length;
 }
 
@@ -204,37 +216,45 @@ static void run_window(Scheduler *scheduler)
     }
 }
 
-static void schedule_block(Scheduler *scheduler, uint32_t block, bool *live)
+/* Returns the cycles in which the block issues nothing. */
+static int64_t schedule_block(Scheduler *scheduler, uint32_t block, bool reorders, bool *live)
 {
     Dependences *graph = &scheduler->graph;
     Code *code = graph->code;
     dependences_build(graph, block);
-    if (graph->count < 2) return;
+    const Node *terminator = block_terminator(code, block);
+    scheduler->terminator = terminator ? terminator->inst : NULL;
     make_tasks(scheduler);
     restart_clock(scheduler);
     for (uint32_t position = 0; position < graph->count; position++) issue(scheduler, position);
     int64_t length_before = schedule_length(scheduler);
+    if (!reorders || graph->count < 2) return length_before - graph->count;
 
     restart_clock(scheduler);
     scheduler->pressure = 0;
     FOR_LIST (value, &code->live_in, block) scheduler->pressure += !is_slot(code, *value);
     run_window(scheduler);
-    if (100 * schedule_length(scheduler) > (100 - WORTHWHILE_PERCENT) * length_before) return;
+    int64_t length = schedule_length(scheduler);
+    if (100 * length > (100 - WORTHWHILE_PERCENT) * length_before) return length_before - graph->count;
     memcpy(graph->nodes, scheduler->order.items, graph->count * sizeof(Node));
     code->disturbed[block] = true;
     uint32_t peak = mark_block(code, block, live);
     code->peak = MAX(code->peak, peak);
+    return length - graph->count;
 }
 
-void hide_latency(Code *code, const Machine *machine, uint32_t budget, bool only_disturbed)
+double hide_latency(Code *code, const Machine *machine, uint32_t budget, bool only_disturbed)
 {
     Scheduler scheduler = {.machine = machine,
                            .budget = (int32_t)budget,
                            .latest_read = numbers_filled(code->values.count, NONE)};
     bool *live = xcalloc(code->values.count, sizeof *live);
     dependences_init(&scheduler.graph, code);
-    for (uint32_t b = 0; b < code->flow.block_count; b++)
-        if (code->disturbed[b] || !only_disturbed) schedule_block(&scheduler, b, live);
+    double waiting = 0;
+    for (uint32_t b = 0; b < code->flow.block_count; b++) {
+        int64_t cycles = schedule_block(&scheduler, b, code->disturbed[b] || !only_disturbed, live);
+        if (!code->flow.blocks[b].aside) waiting += code->flow.blocks[b].weight * (double)cycles;
+    }
     dependences_free(&scheduler.graph);
     VEC_FREE(&scheduler.tasks);
     VEC_FREE(&scheduler.reads);
@@ -242,4 +262,5 @@ void hide_latency(Code *code, const Machine *machine, uint32_t budget, bool only
     VEC_FREE(&scheduler.order);
     free(scheduler.latest_read);
     free(live);
+    return waiting;
 }
