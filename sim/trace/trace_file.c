@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "trace/accelsim.h"
-#include "trace/text_trace.h"
+#include "trace/accelsim/accelsim.h"
+#include "trace/text/text_trace.h"
 
 static bool differs(Dim3 asked, Dim3 recorded)
 {

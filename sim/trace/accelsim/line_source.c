@@ -1,0 +1,240 @@
+#include "trace/accelsim/line_source.h"
+
+#include <errno.h>
+#include <lzma.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/file.h"
+
+enum {
+    CHUNK_BYTES = 1 << 16,
+    LONGEST_LINE = 1 << 20,
+    MOST_BLANK_LINES = 1 << 16, /* in a row */
+    XZ_MEMORY = 256 << 20,
+    LARGEST_CONVERTED = 256 << 20, /* text that is not UTF-8 with LF or CRLF is read whole */
+};
+#define MAX_TEXT_BYTES ((uint64_t)64 << 30)
+
+struct LineSource {
+    const char *name;
+    FILE *file;
+    Buffer converted; /* what `file` reads from, if the text needed converting */
+    bool compressed, at_end, truncated, abrupt;
+    lzma_stream xz;
+    uint64_t total;
+    unsigned long line_number;
+    char *line, *next, *end; /* within `text` */
+    uint8_t input[CHUNK_BYTES];
+    char text[LONGEST_LINE + CHUNK_BYTES + 1];
+};
+
+bool is_xz(const void *head, size_t size)
+{
+    static const uint8_t MAGIC[] = {0xfd, '7', 'z', 'X', 'Z', 0};
+    return size >= sizeof MAGIC && memcmp(head, MAGIC, sizeof MAGIC) == 0;
+}
+
+void xz_peek(const void *head, size_t size, size_t limit, Buffer *text)
+{
+    lzma_stream xz = LZMA_STREAM_INIT;
+    uint8_t *out = xcalloc(limit, 1);
+    if (lzma_stream_decoder(&xz, XZ_MEMORY, 0) == LZMA_OK) {
+        xz.next_in = head, xz.avail_in = size;
+        xz.next_out = out, xz.avail_out = limit;
+        while (xz.avail_in && xz.avail_out && lzma_code(&xz, LZMA_RUN) == LZMA_OK) continue;
+    }
+    buffer_add(text, out, xz.total_out);
+    lzma_end(&xz);
+    free(out);
+}
+
+/* What the index at the end of an xz file claims, or 0 when there is none to read. */
+static uint64_t stated_size(LineSource *source)
+{
+    uint8_t *bytes = source->input;
+    lzma_stream_flags footer;
+    if (fseek(source->file, -LZMA_STREAM_HEADER_SIZE, SEEK_END) != 0 ||
+        fread(bytes, LZMA_STREAM_HEADER_SIZE, 1, source->file) != 1 ||
+        lzma_stream_footer_decode(&footer, bytes) != LZMA_OK || footer.backward_size > CHUNK_BYTES ||
+        fseek(source->file, -LZMA_STREAM_HEADER_SIZE - (long)footer.backward_size, SEEK_END) != 0 ||
+        fread(bytes, footer.backward_size, 1, source->file) != 1)
+        return 0;
+    lzma_index *index;
+    uint64_t memory = XZ_MEMORY;
+    size_t position = 0;
+    if (lzma_index_buffer_decode(&index, &memory, NULL, bytes, &position, footer.backward_size) != LZMA_OK)
+        return 0;
+    uint64_t size = lzma_index_uncompressed_size(index);
+    lzma_index_end(index, NULL);
+    return size;
+}
+
+static bool check_total(const LineSource *source, uint64_t total, Diag *diag)
+{
+    return total <= MAX_TEXT_BYTES ||
+           diag_fail(diag, "%s holds more than the limit of %d GiB of text: trace fewer blocks", source->name,
+                     (int)(MAX_TEXT_BYTES >> 30));
+}
+
+static bool needs_converting(const uint8_t *head, size_t size)
+{
+    bool is_wide = size >= 4 && (!head[2] || !head[3]);
+    return is_wide || (memchr(head, '\r', size) && !memchr(head, '\n', size));
+}
+
+static bool convert_whole(LineSource *source, Diag *diag)
+{
+    Buffer *text = &source->converted;
+    for (size_t got; (got = fread(source->input, 1, CHUNK_BYTES, source->file)) > 0;) {
+        buffer_add(text, source->input, got);
+        if (text->size > LARGEST_CONVERTED)
+            return diag_fail(diag, "%s is too large to convert: save it as UTF-8 with LF line ends",
+                             source->name);
+    }
+    if (!text_normalise(text, source->name, diag)) return false;
+    fclose(source->file);
+    source->file = fmemopen(text->data, text->size, "r");
+    return source->file || diag_fail(diag, "cannot read %s: %s", source->name, strerror(errno));
+}
+
+static bool prepare(LineSource *source, Diag *diag)
+{
+    size_t size = fread(source->input, 1, CHUNK_BYTES, source->file);
+    source->compressed = is_xz(source->input, size);
+    bool convert = !source->compressed && needs_converting(source->input, size);
+    long start = size >= 3 && memcmp(source->input, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    if (source->compressed && !check_total(source, stated_size(source), diag)) return false;
+    if (fseek(source->file, start, SEEK_SET) != 0)
+        return diag_fail(diag, "cannot read %s twice: save it to a file first", source->name);
+    if (convert) return convert_whole(source, diag);
+    return !source->compressed || lzma_stream_decoder(&source->xz, XZ_MEMORY, LZMA_CONCATENATED) == LZMA_OK ||
+           diag_fail(diag, "cannot start to decompress %s", source->name);
+}
+
+static LineSource *open_source(FILE *file, const char *name, Diag *diag)
+{
+    if (!file) {
+        (void)diag_fail(diag, "cannot open %s: %s", name, strerror(errno));
+        return NULL;
+    }
+    LineSource *source = xcalloc(1, sizeof *source);
+    source->name = name;
+    source->file = file;
+    source->line = source->next = source->end = source->text;
+    if (prepare(source, diag)) return source;
+    lines_close(source);
+    return NULL;
+}
+
+LineSource *lines_open_file(const char *path, Diag *diag)
+{
+    return open_source(fopen(path, "rbe"), path, diag);
+}
+
+LineSource *lines_open_memory(const void *bytes, size_t size, const char *name, Diag *diag)
+{
+    return open_source(fmemopen((void *)bytes, size, "r"), name, diag);
+}
+
+void lines_close(LineSource *source)
+{
+    if (!source) return;
+    if (source->file) fclose(source->file);
+    lzma_end(&source->xz);
+    buffer_free(&source->converted);
+    free(source);
+}
+
+static bool decompress(LineSource *source, size_t *got, Diag *diag)
+{
+    lzma_stream *xz = &source->xz;
+    xz->next_out = (uint8_t *)source->end;
+    xz->avail_out = CHUNK_BYTES;
+    lzma_ret result = LZMA_OK;
+    while (xz->avail_out && result == LZMA_OK) {
+        if (!xz->avail_in) {
+            xz->next_in = source->input;
+            xz->avail_in = fread(source->input, 1, CHUNK_BYTES, source->file);
+        }
+        result = lzma_code(xz, xz->avail_in ? LZMA_RUN : LZMA_FINISH);
+    }
+    *got = CHUNK_BYTES - xz->avail_out;
+    source->at_end = result != LZMA_OK;
+    source->truncated = result == LZMA_BUF_ERROR;
+    if (result == LZMA_MEMLIMIT_ERROR)
+        return diag_fail(diag, "%s needs more than %d MiB to decompress: run 'xz -d' on it first",
+                         source->name, XZ_MEMORY >> 20);
+    return result == LZMA_OK || result == LZMA_STREAM_END || source->truncated ||
+           diag_fail(diag, "%s is damaged: 'xz -t' says more", source->name);
+}
+
+/* Keeps the unfinished line, and reads on after it. */
+static bool refill(LineSource *source, Diag *diag)
+{
+    size_t kept = source->end - source->next, got;
+    if (kept > LONGEST_LINE)
+        return diag_fail_at(diag, (&(Place){.file = source->name, .line = source->line_number + 1}),
+                            "a line may have %d characters at most", LONGEST_LINE);
+    source->next = memmove(source->text, source->next, kept);
+    source->end = source->text + kept;
+    if (source->compressed) {
+        if (!decompress(source, &got, diag)) return false;
+    } else {
+        got = fread(source->end, 1, CHUNK_BYTES, source->file);
+        source->at_end = got < CHUNK_BYTES;
+    }
+    if (ferror(source->file)) return diag_fail(diag, "cannot read %s: %s", source->name, strerror(errno));
+    if (source->at_end)
+        while (got && !source->end[got - 1]) got--;
+    if (memchr(source->end, '\0', got))
+        return diag_fail(diag,
+                         "%s holds binary data. If it is a .tracez file, convert it to text with Accel-Sim's "
+                         "'traceDsm', or run 'post-traces-processing --text'",
+                         source->name);
+    source->end += got;
+    return check_total(source, source->total += got, diag);
+}
+
+static bool is_blank(char letter)
+{
+    return letter == ' ' || letter == '\t' || letter == '\r';
+}
+
+char *lines_next(LineSource *source, Diag *diag)
+{
+    for (unsigned blank_lines = 0; blank_lines <= MOST_BLANK_LINES; blank_lines++) {
+        char *end;
+        while (!(end = memchr(source->next, '\n', source->end - source->next)) && !source->at_end)
+            if (!refill(source, diag)) return NULL;
+        if (source->next == source->end) return NULL;
+        source->abrupt = !end;
+        source->line = source->next;
+        source->line_number++;
+        source->next = end ? end + 1 : source->end;
+        for (end = end ? end : source->end; end > source->line && is_blank(end[-1]);) end--;
+        *end = '\0';
+        char *start = source->line;
+        while (is_blank(*start)) start++;
+        if (*start) return start;
+    }
+    (void)diag_fail(diag, "%s has more than %d blank lines in a row", source->name, MOST_BLANK_LINES);
+    return NULL;
+}
+
+Place *lines_place(const LineSource *source, const char *at, Place *place)
+{
+    *place = (Place){source->name, source->line_number, at - source->line + 1, source->line};
+    return place;
+}
+
+bool lines_ended_abruptly(const LineSource *source)
+{
+    return source->abrupt;
+}
+
+bool lines_truncated(const LineSource *source)
+{
+    return source->truncated;
+}

@@ -1,0 +1,337 @@
+#include "trace/accelsim/recording.h"
+
+#include <string.h>
+
+#include "trace/lanes.h"
+
+enum {
+    KEPT_RUN = 16,          /* neighbouring blocks, whose addresses show what they share */
+    WINDOW_BYTES = 1 << 24, /* of shared and of local memory */
+    FRAME_ALIGNMENT = 16,
+    LONGEST_RECORD = 10 * (WARP_SIZE + 4),
+};
+
+/* record := number(step from the last instruction, whether the mask changed) [ number(mask) ] [ addresses ]
+ * addresses := 0 step(base) step(stride) | 1 { step(address) }
+ * A number takes seven bits a byte, and a step keeps its sign in the lowest bit. */
+static uint8_t *put_number(uint8_t *out, uint64_t number)
+{
+    for (; number > 127; number >>= 7) *out++ = number | 128;
+    *out++ = number;
+    return out;
+}
+
+static uint64_t take_number(const uint8_t **in)
+{
+    uint64_t number = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        uint8_t byte = *(*in)++;
+        number |= (uint64_t)(byte & 127) << shift;
+        if (byte < 128) return number;
+    }
+}
+
+static uint64_t fold_sign(uint64_t step)
+{
+    return step << 1 ^ -(step >> 63);
+}
+
+static uint64_t unfold_sign(uint64_t number)
+{
+    return number >> 1 ^ -(number & 1);
+}
+
+static uint8_t *put_addresses(uint8_t *out, RecordContext *last, const uint64_t *addresses)
+{
+    uint64_t base;
+    int64_t stride;
+    bool strided = find_stride(addresses, last->mask, &base, &stride);
+    *out++ = !strided;
+    if (strided) {
+        out = put_number(out, fold_sign(base - last->address));
+        last->address = base;
+        return put_number(out, fold_sign(stride));
+    }
+    for (uint32_t rest = last->mask; rest; rest &= rest - 1) {
+        out = put_number(out, fold_sign(addresses[__builtin_ctz(rest)] - last->address));
+        last->address = addresses[__builtin_ctz(rest)];
+    }
+    return out;
+}
+
+void recording_add(Recording *recording, RecordedWarp *warp, uint32_t inst, uint32_t mask,
+                   const uint64_t *addresses)
+{
+    uint8_t record[LONGEST_RECORD];
+    RecordContext *last = &warp->last;
+    uint8_t *end = put_number(record, fold_sign((uint64_t)inst - last->inst) << 1 | (mask != last->mask));
+    if (mask != last->mask) end = put_number(end, mask);
+    last->inst = inst;
+    last->mask = mask;
+    if (addresses && mask) end = put_addresses(end, last, addresses);
+    recording->bytes -= warp->records.capacity;
+    buffer_add(&warp->records, record, end - record);
+    recording->bytes += warp->records.capacity;
+}
+
+static bool is_kept(const Recording *recording, uint64_t block)
+{
+    return !(block / KEPT_RUN & ((1ULL << recording->thinning) - 1));
+}
+
+static size_t empty_block_bytes(const Recording *recording)
+{
+    return launch_warps_per_block(&recording->header.launch) * sizeof(RecordedWarp) + 4 * sizeof(MapEntry) +
+           2 * sizeof(RecordedBlock);
+}
+
+RecordedWarp *recording_warp(Recording *recording, uint64_t block, unsigned warp)
+{
+    if (!is_kept(recording, block)) return NULL;
+    uint64_t *slot = map_slot(&recording->slot_of_block, block);
+    if (!*slot) {
+        RecordedWarp *warps = xcalloc(launch_warps_per_block(&recording->header.launch), sizeof *warps);
+        VEC_PUSH(&recording->blocks, (RecordedBlock){block, warps});
+        recording->bytes += empty_block_bytes(recording);
+        *slot = recording->blocks.count;
+    }
+    return &recording->blocks.items[*slot - 1].warps[warp];
+}
+
+static void free_block(Recording *recording, RecordedBlock block)
+{
+    for (unsigned warp = 0; warp < launch_warps_per_block(&recording->header.launch); warp++) {
+        recording->bytes -= block.warps[warp].records.capacity;
+        buffer_free(&block.warps[warp].records);
+    }
+    recording->bytes -= empty_block_bytes(recording);
+    free(block.warps);
+}
+
+bool recording_make_room(Recording *recording)
+{
+    while (recording->bytes > recording->budget) {
+        if (dim3_count(recording->header.launch.grid) >> recording->thinning <= KEPT_RUN) return false;
+        recording->thinning++;
+        map_free(&recording->slot_of_block);
+        size_t kept = 0;
+        for (size_t i = 0; i < recording->blocks.count; i++) {
+            RecordedBlock block = recording->blocks.items[i];
+            if (is_kept(recording, block.index)) {
+                recording->blocks.items[kept++] = block;
+                *map_slot(&recording->slot_of_block, block.index) = kept;
+            } else {
+                free_block(recording, block);
+            }
+        }
+        recording->blocks.count = kept;
+    }
+    return true;
+}
+
+static Space space_reached(const AccelsimHeader *header, const Inst *inst, uint64_t address)
+{
+    Space space = op_info(inst->op)->space;
+    if (space != SPACE_GENERIC) return space;
+    if (header->shared_window && address - header->shared_window < WINDOW_BYTES) return SPACE_SHARED;
+    if (header->local_window && address - header->local_window < WINDOW_BYTES) return SPACE_LOCAL;
+    return SPACE_GLOBAL;
+}
+
+void recording_note_frame(Recording *recording, const Inst *inst, uint32_t mask, const uint64_t *addresses)
+{
+    if (!mask || space_reached(&recording->header, inst, addresses[__builtin_ctz(mask)]) != SPACE_LOCAL)
+        return;
+    unsigned bytes = inst_access_bytes(inst);
+    for (; mask; mask &= mask - 1) {
+        uint64_t offset = addresses[__builtin_ctz(mask)] % WINDOW_BYTES;
+        recording->lowest_local = MIN(recording->lowest_local, offset - offset % FRAME_ALIGNMENT);
+        recording->local_end = MAX(recording->local_end, offset + bytes);
+    }
+}
+
+typedef struct {
+    const uint8_t *next, *end;
+    RecordContext last;
+    uint32_t active; /* as far as is known */
+    VEC(Access) accesses;
+    VEC(uint64_t) addresses;
+} Playback;
+
+typedef struct {
+    BlockStream stream;
+    const Recording *recording;
+    Playback warps[];
+} PlaybackStream;
+
+static void take_instruction(Playback *warp)
+{
+    uint64_t number = take_number(&warp->next);
+    warp->last.inst += unfold_sign(number >> 1);
+    if (number & 1) warp->last.mask = take_number(&warp->next);
+}
+
+static void take_addresses(Playback *warp, uint64_t lanes[WARP_SIZE])
+{
+    RecordContext *last = &warp->last;
+    if (*warp->next++) {
+        for (uint32_t rest = last->mask; rest; rest &= rest - 1)
+            lanes[__builtin_ctz(rest)] = last->address += unfold_sign(take_number(&warp->next));
+        return;
+    }
+    last->address += unfold_sign(take_number(&warp->next));
+    uint64_t stride = unfold_sign(take_number(&warp->next));
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) lanes[lane] = last->address + lane * stride;
+}
+
+/* The tracer gives shared and local addresses as offsets or within their windows, and a frame lies just below
+ * the top of its window. */
+static Access take_access(const Recording *recording, Playback *warp, const Inst *inst,
+                          uint64_t lanes[WARP_SIZE])
+{
+    uint32_t mask = warp->last.mask;
+    if (mask) take_addresses(warp, lanes);
+    Access access = {.mask = mask & addressing_lanes(inst),
+                     .space = space_reached(&recording->header, inst, mask ? lanes[__builtin_ctz(mask)] : 0)};
+    uint64_t origin = access.space == SPACE_LOCAL ? recording->lowest_local : 0;
+    for (; mask && access.space != SPACE_GLOBAL; mask &= mask - 1)
+        lanes[__builtin_ctz(mask)] = lanes[__builtin_ctz(mask)] % WINDOW_BYTES - origin;
+    if (!find_stride(lanes, access.mask, &access.base, &access.stride)) access.lanes = lanes;
+    return access;
+}
+
+/* `masks`, unless NULL, takes the mask of each instruction, by its place in the program. */
+static Visit take_visit(const Recording *recording, Playback *warp, uint32_t *masks)
+{
+    const Program *program = recording->program;
+    take_instruction(warp);
+    Visit visit = {.block = recording->placements[warp->last.inst].block, .weight = 1};
+    const BasicBlock *block = &program->blocks[visit.block];
+    VEC_RESERVE(&warp->accesses, block->access_count);
+    VEC_RESERVE(&warp->addresses, (size_t)block->access_count * WARP_SIZE);
+    for (uint32_t i = block->first; i < block->first + block->count; i++) {
+        const Inst *inst = &program->insts[i];
+        if (i > block->first) take_instruction(warp);
+        if (masks) masks[i] = warp->last.mask;
+        visit.mask |= warp->last.mask;
+        visit.last_skipped = inst->op == OP_BAR && !warp->last.mask;
+        if (inst->access == ACCESS_NONE) continue;
+        Access *access = &warp->accesses.items[inst->access];
+        if (inst->op == OP_LDGSTS) /* its shared half is not recorded */
+            *access++ = (Access){warp->last.mask, SPACE_SHARED, 0, inst_access_bytes(inst), NULL};
+        *access =
+            take_access(recording, warp, inst, &warp->addresses.items[(size_t)inst->access * WARP_SIZE]);
+    }
+    visit.mask = warp->active = visit.mask ? visit.mask : warp->active;
+    visit.accesses = warp->accesses.items;
+    return visit;
+}
+
+static Step next_visit(BlockStream *base, unsigned index, Visit *visit, Diag *diag)
+{
+    (void)diag;
+    PlaybackStream *stream = (PlaybackStream *)base;
+    Playback *warp = &stream->warps[index];
+    if (warp->next == warp->end) return STEP_END;
+    *visit = take_visit(stream->recording, warp, NULL);
+    return STEP_VISIT;
+}
+
+static void close_block(BlockStream *base)
+{
+    PlaybackStream *stream = (PlaybackStream *)base;
+    for (unsigned i = 0; i < launch_warps_per_block(&stream->recording->header.launch); i++) {
+        VEC_FREE(&stream->warps[i].accesses);
+        VEC_FREE(&stream->warps[i].addresses);
+    }
+    free(stream);
+}
+
+static PlaybackStream *play(const Recording *recording, const RecordedBlock *block)
+{
+    const Launch *launch = &recording->header.launch;
+    PlaybackStream *stream = xcalloc(1, sizeof *stream + launch_warps_per_block(launch) * sizeof(Playback));
+    *stream = (PlaybackStream){{next_visit, close_block}, recording};
+    for (unsigned i = 0; i < launch_warps_per_block(launch); i++) {
+        const uint8_t *records = (const uint8_t *)buffer_text(&block->warps[i].records);
+        stream->warps[i] = (Playback){.next = records,
+                                      .end = records + block->warps[i].records.size,
+                                      .active = launch_warp_mask(launch, i)};
+    }
+    return stream;
+}
+
+/* For a block that is missing, it takes one from the run before, so that neighbours stand for neighbours. */
+static const RecordedBlock *find_block(const Recording *recording, uint64_t index)
+{
+    const RecordedBlock *blocks = recording->blocks.items;
+    size_t low = 0, high = recording->blocks.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (blocks[middle].index <= index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low) return blocks;
+    if (blocks[low - 1].index == index) return &blocks[low - 1];
+    size_t run = MIN(low, KEPT_RUN);
+    return &blocks[low - run + index % run];
+}
+
+static BlockStream *open_block(const PathSource *paths, uint64_t block, uint32_t max_trips, Diag *diag)
+{
+    (void)max_trips, (void)diag;
+    const Recording *recording = (const Recording *)paths;
+    return &play(recording, find_block(recording, block))->stream;
+}
+
+static void free_recording(PathSource *paths)
+{
+    Recording *recording = (Recording *)paths;
+    for (size_t i = 0; i < recording->blocks.count; i++) free_block(recording, recording->blocks.items[i]);
+    VEC_FREE(&recording->blocks);
+    map_free(&recording->slot_of_block);
+    free(recording);
+}
+
+Recording *recording_new(const AccelsimHeader *header, size_t budget)
+{
+    Recording *recording = xcalloc(1, sizeof *recording);
+    *recording = (Recording){.paths = {.open = open_block, .free = free_recording},
+                             .header = *header,
+                             .budget = budget,
+                             .lowest_local = WINDOW_BYTES};
+    return recording;
+}
+
+static int compare_blocks(const void *a, const void *b)
+{
+    uint64_t left = ((const RecordedBlock *)a)->index, right = ((const RecordedBlock *)b)->index;
+    return (left > right) - (left < right);
+}
+
+void recording_finish(Recording *recording, const Program *program, const Placement *placements,
+                      bool *guarded)
+{
+    recording->program = program;
+    recording->placements = placements;
+    map_free(&recording->slot_of_block);
+    qsort(recording->blocks.items, recording->blocks.count, sizeof(RecordedBlock), compare_blocks);
+
+    uint32_t *masks = xcalloc(program->inst_count, sizeof *masks);
+    for (size_t i = 0; i < recording->blocks.count; i++) {
+        PlaybackStream *stream = play(recording, &recording->blocks.items[i]);
+        for (Playback *warp = stream->warps;
+             warp < stream->warps + launch_warps_per_block(&recording->header.launch); warp++) {
+            while (warp->next != warp->end) {
+                Visit visit = take_visit(recording, warp, masks);
+                const BasicBlock *block = &program->blocks[visit.block];
+                for (uint32_t k = block->first; k < block->first + block->count; k++)
+                    guarded[k] |= masks[k] != visit.mask;
+            }
+        }
+        close_block(&stream->stream);
+    }
+    free(masks);
+}

@@ -1,0 +1,198 @@
+/* Chooses the blocks that an export records: one rule for a regular kernel, and samples for any other. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "trace/export/writer.h"
+#include "trace/text/text_trace.h"
+#include "trace/walk.h"
+
+enum {
+    SMALL_GRID = 32,    /* of which every block is looked at */
+    SPREAD_SAMPLES = 8, /* besides those that a simulation asked for */
+    MOST_EXCEPTIONS = 8,
+    SAMPLE_BYTES = 32 << 20, /* past which no more samples are added */
+};
+
+typedef VEC(uint64_t) BlockList;
+
+typedef struct {
+    Folder folder;
+    const char **buffer_names;
+    const BlockLog *log;
+    Map is_wanted;
+    BlockList wanted; /* the most useful first */
+    Buffer *text;
+    Diag *diag;
+} Export;
+
+static void want(Export *export, uint64_t block)
+{
+    if (block < dim3_count(export->folder.trace->launch.grid) && !(*map_slot(&export->is_wanted, block))++)
+        VEC_PUSH(&export->wanted, block);
+}
+
+static void choose_wanted(Export *export)
+{
+    Dim3 grid = export->folder.trace->launch.grid;
+    for (size_t i = 0; export->log && i < export->log->opened.count; i++)
+        want(export, export->log->opened.items[i]);
+    const uint64_t inner = inner_block(grid);
+    const uint64_t landmarks[] = {inner, inner + 1, inner + grid.x, 0, dim3_count(grid) - 1};
+    for (size_t i = 0; i < COUNT_OF(landmarks); i++) want(export, landmarks[i]);
+    for (unsigned i = 0; i < SPREAD_SAMPLES; i++) want(export, spread_block(grid, i));
+    for (unsigned i = 0; dim3_count(grid) <= SMALL_GRID && i < SMALL_GRID; i++) want(export, i);
+}
+
+/* `written` stays false if too many blocks break the rule. */
+static bool write_regular(Export *export, const GridRule *rule, bool *written)
+{
+    const FoldedBlock *exceptions[MOST_EXCEPTIONS];
+    size_t count = 0;
+    for (size_t i = 0; i < export->wanted.count; i++) {
+        const FoldedBlock *block = fold_block(&export->folder, export->wanted.items[i], export->diag);
+        if (!block) return false;
+        if (rule_fits(&export->folder, rule, block)) continue;
+        if (count == MOST_EXCEPTIONS) return true;
+        exceptions[count++] = block;
+    }
+    for (size_t i = 0; i < count; i++) {
+        GridRule own = rule_without_steps(&export->folder, exceptions[i]);
+        buffer_printf(export->text, "blocks %" PRIu64 " {\n", exceptions[i]->block);
+        write_paths(&export->folder, export->buffer_names, &own, 1, export->text);
+        buffer_puts(export->text, "} else ");
+    }
+    if (count) buffer_puts(export->text, "{\n");
+    write_paths(&export->folder, export->buffer_names, rule, count > 0, export->text);
+    if (count) buffer_puts(export->text, "}\n");
+    return *written = true;
+}
+
+typedef struct {
+    const FoldedBlock *block;
+    Buffer paths, spans;
+    unsigned span_count;
+} Sample;
+typedef VEC(Sample) SampleList;
+
+/* The blocks from `block` up to the next stand-in take the sample's path. */
+typedef struct {
+    uint64_t block;
+    size_t sample;
+} StandIn;
+typedef VEC(StandIn) StandInList;
+
+static bool take_samples(Export *export, SampleList *samples)
+{
+    InstSteps steps;
+    if (!find_inst_steps(&export->folder, &steps, export->diag)) return false;
+    for (size_t i = 0, bytes = 0; i < export->wanted.count && bytes < SAMPLE_BYTES; i++) {
+        Sample sample = {.block = fold_block(&export->folder, export->wanted.items[i], export->diag),
+                         .span_count = 1};
+        if (!sample.block) return false;
+        GridRule rule = borrowing_rule(&export->folder, &steps, sample.block);
+        write_paths(&export->folder, export->buffer_names, &rule, 1, &sample.paths);
+        bytes += sample.paths.size;
+        VEC_PUSH(samples, sample);
+    }
+    return true;
+}
+
+static bool is_sampled(const SampleList *samples, uint64_t block)
+{
+    for (size_t i = 0; i < samples->count; i++)
+        if (samples->items[i].block->block == block) return true;
+    return false;
+}
+
+/* A block that the simulation only counted takes a sample of about its size. Each makes up for the error of
+ * those before it, so that their mean holds. */
+static void match_counted(const BlockLog *log, SampleList *samples, StandInList *stand_ins)
+{
+    double owed = 0;
+    Map matched = {0};
+    for (size_t i = 0; log && i < log->counted.count; i++) {
+        CountedBlock counted = log->counted.items[i];
+        if (is_sampled(samples, counted.block) || (*map_slot(&matched, counted.block))++) continue;
+        owed += counted.insts;
+        Sample *best = NULL;
+        for (Sample *sample = samples->items; sample < samples->items + samples->count; sample++)
+            if (sample->span_count < MAX_SPANS &&
+                (!best || fabs(sample->block->insts - owed) < fabs(best->block->insts - owed)))
+                best = sample;
+        if (!best) break;
+        owed -= best->block->insts;
+        best->span_count++;
+        VEC_PUSH(stand_ins, (StandIn){counted.block, best - samples->items});
+    }
+    map_free(&matched);
+}
+
+static int compare_stand_ins(const void *a, const void *b)
+{
+    uint64_t left = ((const StandIn *)a)->block, right = ((const StandIn *)b)->block;
+    return (left > right) - (left < right);
+}
+
+/* Every block goes with the nearest one that is known. */
+static void share_out_blocks(const Export *export, SampleList *samples)
+{
+    StandInList known = {0};
+    VEC_RESERVE(&known, samples->count);
+    for (size_t i = 0; i < samples->count; i++)
+        VEC_PUSH(&known, (StandIn){samples->items[i].block->block, i});
+    match_counted(export->log, samples, &known);
+    qsort(known.items, known.count, sizeof *known.items, compare_stand_ins);
+    uint64_t first = 0;
+    for (size_t i = 0; i < known.count; i++) {
+        uint64_t last = i + 1 < known.count ? (known.items[i].block + known.items[i + 1].block) / 2
+                                            : dim3_count(export->folder.trace->launch.grid) - 1;
+        Buffer *spans = &samples->items[known.items[i].sample].spans;
+        buffer_printf(spans, "%s%" PRIu64, spans->size ? ", " : "", first);
+        if (last > first) buffer_printf(spans, "..%" PRIu64, last);
+        first = last + 1;
+    }
+    VEC_FREE(&known);
+}
+
+static bool write_sampled(Export *export)
+{
+    SampleList samples = {0};
+    bool taken = take_samples(export, &samples);
+    if (taken) share_out_blocks(export, &samples);
+    for (size_t i = 0; i < samples.count; i++) {
+        Sample *sample = &samples.items[i];
+        buffer_printf(export->text, "blocks %s { # as block %" PRIu64 " ran\n%s}\n",
+                      buffer_text(&sample->spans), sample->block->block, buffer_text(&sample->paths));
+        buffer_free(&sample->paths);
+        buffer_free(&sample->spans);
+    }
+    uint64_t blocks = dim3_count(export->folder.trace->launch.grid);
+    if (taken && samples.count < blocks)
+        diag_warn(export->diag,
+                  "the kernel's blocks follow no common pattern, so the export records %zu of the %" PRIu64
+                  " and assumes that the others are like them",
+                  samples.count, blocks);
+    VEC_FREE(&samples);
+    return taken;
+}
+
+bool trace_write(const Trace *trace, const BlockLog *log, Buffer *text, Diag *diag)
+{
+    Export export = {.folder.trace = trace, .log = log, .text = text, .diag = diag};
+    size_t start = text->size;
+    export.buffer_names = write_listing(trace, &export.folder.arena, text);
+    choose_wanted(&export);
+    GridRule rule;
+    bool written = false;
+    bool ok = find_grid_rule(&export.folder, &rule, diag) &&
+              (!rule.origin || write_regular(&export, &rule, &written)) &&
+              (written || write_sampled(&export));
+    folder_free(&export.folder);
+    map_free(&export.is_wanted);
+    VEC_FREE(&export.wanted);
+    return ok &&
+           (text->size - start <= MAX_TRACE_BYTES ||
+            diag_fail(diag,
+                      "the export would be larger than the %d MiB that a trace may have: use a smaller input",
+                      MAX_TRACE_BYTES >> 20));
+}

@@ -1,0 +1,222 @@
+/* Runs a script, one visit at a time. */
+#include "trace/text/script.h"
+
+#include <inttypes.h>
+
+#include "trace/text/trips.h"
+
+/* A list of nodes being run. */
+typedef struct {
+    const Node *next;
+    uint32_t mask;
+    double weight;
+    const Node *repeat; /* when the list is its body; then the next trip is the run's `index`th */
+    Run run;
+    uint64_t index;
+} Frame;
+
+typedef struct {
+    Position position;
+    VEC(Frame) frames;
+    Access *accesses;
+    Lanes *addresses;
+} Warp;
+
+typedef struct {
+    BlockStream stream;
+    const Script *script;
+    Shortening shortening;
+    Warp warps[];
+} ScriptStream;
+
+static bool check_offset(const Script *script, const Pattern *pattern, const Position *position,
+                         unsigned lane, int64_t offset, Diag *diag)
+{
+    bool inside = offset >= 0 && (uint64_t)offset + pattern->bytes <= pattern->limit;
+    if (inside && !(offset & (pattern->bytes - 1))) return true;
+    unsigned thread = position->warp * WARP_SIZE + lane;
+    if (inside)
+        return source_fail(&script->source, diag, pattern->at,
+                           "thread %u of block %" PRIu64 " uses offset %" PRId64
+                           ", but offsets count bytes, and "
+                           "that of a %u-byte access must be a multiple of %u",
+                           thread, position->block, offset, pattern->bytes, pattern->bytes);
+    return source_fail(&script->source, diag, pattern->at,
+                       "thread %u of block %" PRIu64 " uses offset %" PRId64 ", outside the %" PRIu64
+                       " bytes declared",
+                       thread, position->block, offset, pattern->limit);
+}
+
+static bool check_offsets(const Script *script, const Pattern *pattern, const Position *position,
+                          const Lanes *offsets, uint32_t mask, Diag *diag)
+{
+    /* Along a stride, the first two lanes settle alignment and the last one settles the bounds. */
+    if (!offsets->listed && mask == ALL_LANES) mask = 3 | 1U << (WARP_SIZE - 1);
+    for (; mask; mask &= mask - 1) {
+        unsigned lane = __builtin_ctz(mask);
+        if (!check_offset(script, pattern, position, lane, lane_value(offsets, lane), diag)) return false;
+    }
+    return true;
+}
+
+static bool make_access(const Script *script, const Pattern *pattern, const Position *position, uint32_t mask,
+                        Lanes *lanes, Access *access, Diag *diag)
+{
+    *access = (Access){.mask = mask & pattern->mask, .space = pattern->space};
+    if (!access->mask) return true;
+    const char *fault = expr_evaluate(pattern->offset, position, access->mask, lanes);
+    if (fault)
+        return source_fail(&script->source, diag, pattern->at, "%s, in warp %u of block %" PRIu64, fault,
+                           position->warp, position->block);
+    if (pattern->bytes && !check_offsets(script, pattern, position, lanes, access->mask, diag)) return false;
+    if (lanes->listed) {
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++) lanes->values[lane] += pattern->base;
+        if (!find_stride(lanes->values, access->mask, &access->base, &access->stride))
+            access->lanes = lanes->values;
+    } else {
+        access->base = pattern->base + lanes->base;
+        access->stride = (int64_t)lanes->stride;
+    }
+    return true;
+}
+
+static bool make_visit(const Script *script, Warp *warp, const Node *node, const Frame *frame, Visit *visit,
+                       Diag *diag)
+{
+    *visit = (Visit){node->block, frame->mask & node->mask, node->last_skipped, frame->weight * node->weight,
+                     warp->accesses};
+    for (uint32_t i = 0; i < script->program->blocks[node->block].access_count; i++)
+        if (!make_access(script, &node->patterns[i], &warp->position, visit->mask, &warp->addresses[i],
+                         &warp->accesses[i], diag))
+            return false;
+    return true;
+}
+
+/* Starts the next trip if the finished list is a repeat's body, and otherwise leaves the list. */
+static bool finish_list(const ScriptStream *stream, Warp *warp, Diag *diag)
+{
+    Frame *frame = &warp->frames.items[warp->frames.count - 1];
+    if (frame->repeat && frame->index == frame->run.kept) {
+        frame->index = 0;
+        if (!repeat_run(stream->script, frame->repeat, &warp->position, frame->mask,
+                        frame->run.first + frame->run.length, stream->shortening, &frame->run, diag))
+            return false;
+    }
+    if (!frame->repeat || !frame->run.length) {
+        warp->frames.count--;
+        return true;
+    }
+    warp->position.trips[frame->repeat->depth] = run_trip(&frame->run, frame->index++, &frame->weight);
+    frame->weight *= frame[-1].weight;
+    frame->mask = frame->run.mask;
+    frame->next = frame->repeat->body;
+    return true;
+}
+
+static bool enter(const Script *script, Warp *warp, const Node *node, Frame outer, Diag *diag)
+{
+    if (node->kind == NODE_REPEAT) {
+        VEC_PUSH(&warp->frames, (Frame){.mask = outer.mask, .repeat = node});
+        return true;
+    }
+    uint32_t taken;
+    if (!choice_taken(script, node, &warp->position, outer.mask, &taken, diag)) return false;
+    if (taken != outer.mask)
+        VEC_PUSH(&warp->frames,
+                 (Frame){.next = node->otherwise, .mask = outer.mask & ~taken, .weight = outer.weight});
+    if (taken) VEC_PUSH(&warp->frames, (Frame){.next = node->body, .mask = taken, .weight = outer.weight});
+    return true;
+}
+
+static Step next_visit(BlockStream *base, unsigned index, Visit *visit, Diag *diag)
+{
+    ScriptStream *stream = (ScriptStream *)base;
+    Warp *warp = &stream->warps[index];
+    while (warp->frames.count) {
+        Frame *frame = &warp->frames.items[warp->frames.count - 1];
+        const Node *node = frame->next;
+        if (!node) {
+            if (!finish_list(stream, warp, diag)) return STEP_ERROR;
+            continue;
+        }
+        frame->next = node->next;
+        if (node->kind == NODE_VISIT)
+            return make_visit(stream->script, warp, node, frame, visit, diag) ? STEP_VISIT : STEP_ERROR;
+        if (!enter(stream->script, warp, node, *frame, diag)) return STEP_ERROR;
+    }
+    return STEP_END;
+}
+
+static void close_block(BlockStream *base)
+{
+    ScriptStream *stream = (ScriptStream *)base;
+    for (unsigned i = 0; i < launch_warps_per_block(&stream->script->launch); i++) {
+        VEC_FREE(&stream->warps[i].frames);
+        free(stream->warps[i].accesses);
+        free(stream->warps[i].addresses);
+    }
+    free(stream);
+}
+
+static BlockStream *open_block(const PathSource *paths, uint64_t block, uint32_t max_trips, Diag *diag)
+{
+    const Script *script = (const Script *)paths;
+    Shortening shortening;
+    if (!script_plan_shortening(script, block, max_trips, &shortening, diag)) return NULL;
+    unsigned warps = launch_warps_per_block(&script->launch);
+    ScriptStream *stream = xcalloc(1, sizeof *stream + warps * sizeof(Warp));
+    *stream = (ScriptStream){{next_visit, close_block}, script, shortening};
+    for (unsigned i = 0; i < warps; i++) {
+        Warp *warp = &stream->warps[i];
+        warp->position = (Position){.block = block, .warp = i};
+        warp->accesses = xcalloc(script->most_accesses, sizeof(Access));
+        warp->addresses = xrealloc(NULL, script->most_accesses, sizeof(Lanes));
+        VEC_PUSH(&warp->frames,
+                 (Frame){.next = script->root, .mask = launch_warp_mask(&script->launch, i), .weight = 1});
+    }
+    return &stream->stream;
+}
+
+static void free_script(PathSource *paths)
+{
+    arena_free(&((Script *)paths)->arena);
+    free(paths);
+}
+
+Script *script_new(const Program *program)
+{
+    Script *script = xcalloc(1, sizeof *script);
+    *script = (Script){.paths = {open_block, script_count, free_script}, .program = program};
+    return script;
+}
+
+/* What the path through some nodes involves. */
+typedef struct {
+    bool has_barrier;
+    uint32_t repeats; /* as in Expr */
+} Summary;
+
+static void summarise(Script *script, Node *node, Summary *outer)
+{
+    for (; node; node = node->next) {
+        Summary inner = {0};
+        if (node->kind == NODE_VISIT) {
+            const BasicBlock *block = &script->program->blocks[node->block];
+            const Inst *last = &script->program->insts[block->first + block->count - 1];
+            inner.has_barrier = inst_class(last) == CLASS_BARRIER && !node->last_skipped;
+            script->most_accesses = MAX(script->most_accesses, block->access_count);
+        } else {
+            summarise(script, node->body, &inner);
+            summarise(script, node->otherwise, &inner);
+            node->varies = node->kind == NODE_REPEAT && inner.repeats >> node->depth & 1;
+            outer->repeats |= inner.repeats | node->control->repeats;
+        }
+        node->has_barrier = inner.has_barrier;
+        outer->has_barrier |= inner.has_barrier;
+    }
+}
+
+void script_finish(Script *script)
+{
+    summarise(script, script->root, &(Summary){0});
+}
