@@ -9,6 +9,7 @@
 #include "trace/accelsim/seen_code.h"
 
 enum { MEMORY_BUDGET = 512 << 20, MASK_DIGITS = 8, MAX_JUMPS = 1 << 22, LONGEST_MNEMONIC = 200 };
+enum { MOST_IDLE_LINES = 1 << 20 }; /* comments and headings in a row */
 #define NO_BLOCK UINT64_MAX
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef struct {
     Arena texts;
 
     bool is_grouped, in_warp, has_count, is_cut;
-    uint64_t block, lines_left;
+    uint64_t block, lines_left, idle_lines;
     unsigned warp;
     RecordedWarp *recorded; /* NULL while the block is not kept */
 } Body;
@@ -340,12 +341,15 @@ static bool read_group_heading(Body *body)
 static bool read_body_line(Body *body, const char *line)
 {
     body->at = line;
+    bool starts_with_number = isxdigit((unsigned char)line[0]) && (line[1] | 0x20) != 'l';
+    body->idle_lines = starts_with_number ? 0 : body->idle_lines + 1;
+    if (body->idle_lines > MOST_IDLE_LINES)
+        return body_fail(body, line, "more than %d lines in a row hold no instruction", MOST_IDLE_LINES);
     if (*line == '#') {
         body->is_grouped |= accept_text(body, "#BEGIN_TB");
         return true;
     }
     if (!body->is_grouped) return read_raw_line(body);
-    bool starts_with_number = isxdigit((unsigned char)line[0]) && (line[1] | 0x20) != 'l';
     if (!starts_with_number || !body->has_count) return read_group_heading(body);
     if (!body->lines_left--)
         return body_fail(body, line, "this warp has more instructions than its 'insts =' says");
