@@ -34,6 +34,8 @@ target_link_libraries(mock-probe PRIVATE probe_runner)
 add_dependencies(validate.probe mock-probe)
 add_dependencies(validate.commands mock-probe)
 
+target_compile_definitions(faults.limits PRIVATE SANITIZED=$<BOOL:${REGSIM_SANITIZE}>)
+
 set(fuzz_targets fuzz/targets.c fuzz/code_targets.c fuzz/data_targets.c)
 target_sources(fuzz.replay PRIVATE ${fuzz_targets})
 if(REGSIM_FUZZ)
