@@ -13,6 +13,9 @@ enum {
     SAMPLE_BYTES = 32 << 20, /* past which no more samples are added */
 };
 
+static const double SAME_SIZE =
+    0.005; /* how far the instruction counts of blocks that are alike may differ */
+
 typedef VEC(uint64_t) BlockList;
 
 typedef struct {
@@ -21,6 +24,7 @@ typedef struct {
     const BlockLog *log;
     Map is_wanted;
     BlockList wanted; /* the most useful first */
+    size_t sample_bytes;
     Buffer *text;
     Diag *diag;
 } Export;
@@ -81,19 +85,15 @@ typedef struct {
 } StandIn;
 typedef VEC(StandIn) StandInList;
 
-static bool take_samples(Export *export, SampleList *samples)
+static bool take_sample(Export *export, const InstSteps *steps, uint64_t block, SampleList *samples)
 {
-    InstSteps steps;
-    if (!find_inst_steps(&export->folder, &steps, export->diag)) return false;
-    for (size_t i = 0, bytes = 0; i < export->wanted.count && bytes < SAMPLE_BYTES; i++) {
-        Sample sample = {.block = fold_block(&export->folder, export->wanted.items[i], export->diag),
-                         .span_count = 1};
-        if (!sample.block) return false;
-        GridRule rule = borrowing_rule(&export->folder, &steps, sample.block);
-        write_paths(&export->folder, export->buffer_names, &rule, 1, &sample.paths);
-        bytes += sample.paths.size;
-        VEC_PUSH(samples, sample);
-    }
+    if (export->sample_bytes >= SAMPLE_BYTES) return true;
+    Sample sample = {.block = fold_block(&export->folder, block, export->diag), .span_count = 1};
+    if (!sample.block) return false;
+    GridRule rule = borrowing_rule(&export->folder, steps, sample.block);
+    write_paths(&export->folder, export->buffer_names, &rule, 1, &sample.paths);
+    export->sample_bytes += sample.paths.size;
+    VEC_PUSH(samples, sample);
     return true;
 }
 
@@ -102,6 +102,27 @@ static bool is_sampled(const SampleList *samples, uint64_t block)
     for (size_t i = 0; i < samples->count; i++)
         if (samples->items[i].block->block == block) return true;
     return false;
+}
+
+static bool has_sample_like(const SampleList *samples, CountedBlock counted)
+{
+    for (size_t i = 0; i < samples->count; i++)
+        if (fabs(samples->items[i].block->insts - counted.insts) <= SAME_SIZE * counted.insts) return true;
+    return is_sampled(samples, counted.block);
+}
+
+static bool take_samples(Export *export, SampleList *samples)
+{
+    InstSteps steps;
+    if (!find_inst_steps(&export->folder, &steps, export->diag)) return false;
+    for (size_t i = 0; i < export->wanted.count; i++)
+        if (!take_sample(export, &steps, export->wanted.items[i], samples)) return false;
+    for (size_t i = 0; export->log && i < export->log->counted.count; i++) {
+        CountedBlock counted = export->log->counted.items[i];
+        if (!has_sample_like(samples, counted) && !take_sample(export, &steps, counted.block, samples))
+            return false;
+    }
+    return true;
 }
 
 /* A block that the simulation only counted takes a sample of about its size. Each makes up for the error of
