@@ -13,7 +13,7 @@ const Command *const COMMANDS[] = {
 
 static const Command *find_command(const char *name, Diag *diag)
 {
-    const char *names[COUNT_OF(COMMANDS)];
+    const char *names[COUNT_OF(COMMANDS)] = {0};
     size_t count = 0;
     for (; COMMANDS[count]; count++) {
         names[count] = COMMANDS[count]->name;
