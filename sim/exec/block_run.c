@@ -147,7 +147,7 @@ LANE_INLINE void visit_block(Warp *warp, const BlockPlan *block, Operands *x, ui
         if (warp->is_watched) loops_watch(warp, x);
         visit.last_skipped = !warp_end_block(warp, x) && block->ends_in_barrier;
     } else {
-        warp->block++;
+        warp->block = block->next;
     }
     if (streams) visits_add(&warp->visits, visit);
     if (run->counts) run->counts[visit.block] += visit.weight;

@@ -6,13 +6,19 @@
 #include "exec/origins.h"
 
 enum { COUNTING_TRIPS = 6 }; /* enough to see that a loop is counted; the weights do the rest */
+enum { TRIAL_BLOCKS = 3 };
 #define MAX_WHOLE_LAUNCH_BYTES (4ULL << 30)
+
+typedef struct {
+    Plan count, stream;
+} Plans;
 
 struct Executor {
     PathSource paths;
     Code code;
     CodeFlow flow;
-    Plan count, stream;
+    Plans exact, lean; /* the lean ones go round slow paths that trial blocks never took */
+    const Plans *usual;
 };
 
 typedef struct {
@@ -49,7 +55,7 @@ static BlockStream *open_block(const PathSource *source, uint64_t block, uint32_
     if (!check_block(executor, block, diag)) return NULL;
     ExecutorStream *stream = xcalloc(1, sizeof *stream);
     stream->stream = (BlockStream){stream_next, stream_close};
-    block_run_start(&stream->run, &executor->stream, block);
+    block_run_start(&stream->run, max_trips ? &executor->usual->stream : &executor->exact.stream, block);
     stream->run.max_trips = max_trips;
     return &stream->stream;
 }
@@ -59,7 +65,7 @@ static bool count_block(const PathSource *source, uint64_t block, double *visits
     const Executor *executor = (const Executor *)source;
     if (!check_block(executor, block, diag)) return false;
     BlockRun run;
-    block_run_start(&run, &executor->count, block);
+    block_run_start(&run, &executor->usual->count, block);
     run.max_trips = COUNTING_TRIPS;
     run.counts = visits;
     run.diag = diag;
@@ -83,6 +89,26 @@ static bool reads_what_it_may_write(const Code *code)
     return loads & stores & MEMORY_GLOBAL;
 }
 
+static bool use_plans(Executor *executor, Plans *plans, const double *visits, Diag *diag)
+{
+    executor->usual = plans;
+    return plan_prepare(&plans->count, &executor->flow, PURPOSE_COUNT, NULL, visits, diag) &&
+           plan_prepare(&plans->stream, &executor->flow, PURPOSE_STREAM, &plans->count, visits, diag);
+}
+
+/* Each trial block comes from its own part of the grid. */
+static bool use_lean_plans(Executor *executor, Diag *diag)
+{
+    uint64_t blocks = dim3_count(executor->code.launch.grid), trials = MIN(blocks, TRIAL_BLOCKS);
+    double *visits = xcalloc(executor->code.program->block_count, sizeof *visits);
+    bool ok = true;
+    for (uint64_t i = 0; ok && i < trials; i++)
+        ok = count_block(&executor->paths, blocks / trials * i + mix64(i + 1) % (blocks / trials), visits, diag);
+    ok = ok && use_plans(executor, &executor->lean, visits, diag);
+    free(visits);
+    return ok;
+}
+
 Executor *executor_new(const Program *program, const Launch *launch, const Arguments *arguments, Diag *diag)
 {
     Executor *executor = xcalloc(1, sizeof *executor);
@@ -90,9 +116,7 @@ Executor *executor_new(const Program *program, const Launch *launch, const Argum
     if (code_decode(&executor->code, program, launch, arguments, diag)) {
         if (reads_what_it_may_write(&executor->code)) narrow_to_origins(&executor->code);
         code_flow_find(&executor->flow, &executor->code);
-        if (plan_prepare(&executor->count, &executor->flow, PURPOSE_COUNT, NULL, diag) &&
-            plan_prepare(&executor->stream, &executor->flow, PURPOSE_STREAM, &executor->count, diag))
-            return executor;
+        if (use_plans(executor, &executor->exact, NULL, diag) && (!executor->flow.has_slow_paths || use_lean_plans(executor, diag))) return executor;
     }
     executor_free(executor);
     return NULL;
@@ -111,8 +135,9 @@ Trace executor_trace(const Executor *executor)
 void executor_free(Executor *executor)
 {
     if (!executor) return;
-    plan_release(&executor->stream);
-    plan_release(&executor->count);
+    plan_release(&executor->lean.stream);
+    plan_release(&executor->lean.count);plan_release(&executor->exact.stream);
+    plan_release(&executor->exact.count);
     code_flow_free(&executor->flow);
     code_release(&executor->code);
     free(executor);
@@ -157,7 +182,7 @@ static bool execute_code(const Code *code, size_t buffer_count, FinalBuffer *buf
     Plan plan;
     code_flow_find(&flow, code);
     uint8_t **regions = xcalloc(image->regions.count + 1, sizeof *regions);
-    bool ok = plan_prepare(&plan, &flow, PURPOSE_VALUES, NULL, diag) && fill_regions(image, regions, diag) &&
+    bool ok = plan_prepare(&plan, &flow, PURPOSE_VALUES, NULL, NULL, diag) && fill_regions(image, regions, diag) &&
               run_blocks(&plan, regions, diag);
     for (size_t i = 0; i < image->regions.count; i++) {
         if (ok && i < buffer_count)

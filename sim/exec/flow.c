@@ -122,14 +122,15 @@ static void find_slow_paths(Finder *finder)
     CodeFlow *flow = finder->flow;
     const Program *program = finder->program;
     flow->slow_paths = bitset_new(&flow->arena, program->block_count);
-    flow->slow_path_tests = bitset_new(&flow->arena, program->block_count);
+    flow->slow_calls = bitset_new(&flow->arena, program->block_count);
     for (uint32_t block = 1; block + 1 < program->block_count; block++) {
         const Operation *test = code_ending(flow->code, block - 1);
         if (!calls_slow_path(program, block) || finder->predecessors[block].count != 1 || !test ||
             test->inst->op != OP_BRA || !inst_falls_through(test->inst) || test->target <= block)
             continue;
         bitset_add(flow->slow_paths, block);
-        bitset_add(flow->slow_path_tests, block - 1);
+        bitset_add(flow->slow_calls, block);
+flow->has_slow_paths = true;
     }
     /* The routines belong to the slow paths too, unless they are also called in another way. */
     uint64_t *called[2] = {bitset_new(&flow->arena, program->block_count),

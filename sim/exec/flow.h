@@ -21,9 +21,11 @@ typedef struct {
     const Code *code;
     size_t cell_words;
     const uint64_t **clobbers; /* by block that ends in a call: the cells that the callee may write */
-    /* Blocks that call the compiler's routines for rare operands of a division, root and the like, and the
-     * blocks whose branch decides on that. */
-    uint64_t *slow_paths, *slow_path_tests;
+    /* Blocks that call the compiler's routines for rare operands of a division, root and the like. The block
+     * before each ends in the branch that usually goes round it. */
+    uint64_t *slow_calls;
+    uint64_t *slow_paths; /* those, and the routines' own blocks */
+    bool has_slow_paths;
     VEC(Loop) loops;
 } CodeFlow;
 

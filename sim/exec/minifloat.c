@@ -60,7 +60,7 @@ double minifloat_decode(Format format, uint32_t bits)
         value = magnitude % hidden ? NAN : INFINITY;
     } else {
         int biased = (int)(magnitude >> layout->fraction_bits), bias = (1 << (layout->exponent_bits - 1)) - 1;
-        uint32_t significand = magnitude % hidden + (biased ? hidden : 0);
+        uint32_t significand = (magnitude & (hidden - 1)) + (biased ? hidden : 0);
         value = significand * power_of_two((biased ? biased : 1) - bias - layout->fraction_bits);
     }
     return bits & sign_bit ? -value : value;

@@ -15,7 +15,8 @@ typedef struct {
     Plan *plan;
     const CodeFlow *flow;
     Slice whole, local; /* of the program without its slow paths, and of one loop */
-    uint64_t *watched;  /* operations */
+    uint64_t *watched; /* operations */
+uint64_t *cut; /* the slow calls that the plan goes round */
 } Planner;
 
 typedef struct {
@@ -65,7 +66,7 @@ static bool plan_loop(Planner *planner, const Loop *loop, LoopPlan *made)
 {
     const Code *code = planner->plan->code;
     if (bitset_has(planner->flow->slow_paths, loop->header)) return false;
-    slice_find(&planner->local, &(SliceGoal){ROOT_BRANCHES, true, loop, NULL});
+    slice_find(&planner->local, &(SliceGoal){ROOT_BRANCHES, planner->flow->slow_paths, loop, NULL});
     Summary path = summarise(code, loop, planner->local.needed);
     if (path.count > MAX_RECURRENCE_OPS) return false;
     *made =
@@ -74,7 +75,7 @@ static bool plan_loop(Planner *planner, const Loop *loop, LoopPlan *made)
     if (planner->plan->purpose == PURPOSE_VALUES || summarise(code, loop, planner->whole.needed).stores)
         return true;
     const uint64_t *live = slice_live_in(&planner->whole, loop->header);
-    slice_find(&planner->local, &(SliceGoal){0, true, loop, live});
+    slice_find(&planner->local, &(SliceGoal){0, planner->flow->slow_paths, loop, live});
     made->can_jump = summarise(code, loop, planner->local.needed).count <= MAX_RECURRENCE_OPS;
     if (made->can_jump) made->values = make_recurrence(planner, loop, live, &made->path);
     return true;
@@ -86,7 +87,7 @@ static void plan_loops(Planner *planner)
     const CodeFlow *flow = planner->flow;
     LoopPlan *loops = ARENA_NEW(&plan->arena, LoopPlan, flow->loops.count);
     plan->loops = loops;
-    slice_find(&planner->whole, &(SliceGoal){ROOTS[plan->purpose], true, NULL, NULL});
+    slice_find(&planner->whole, &(SliceGoal){ROOTS[plan->purpose], flow->slow_paths, NULL, NULL});
     for (size_t i = 0; i < flow->loops.count; i++)
         if (plan_loop(planner, &flow->loops.items[i], &loops[plan->loop_count]))
             plan->blocks[flow->loops.items[i].header].heads = &loops[plan->loop_count++];
@@ -120,21 +121,28 @@ static bool list_tasks(Planner *planner, Diag *diag)
         }
         planned->end = task;
         planned->ending = code_ending(code, block);
+        planned->next = block + 1;
+        if (tests_for_cut_call(planner->flow, planner->cut, block)) {
+            planned->next = planned->ending->target;
+            planned->ending = NULL;
+        }
         planned->ends_in_barrier = planned->ending && planned->ending->inst->op == OP_BAR;
         planned->inst_count = code->program->blocks[block].count;
     }
     return true;
 }
 
-bool plan_prepare(Plan *plan, const CodeFlow *flow, Purpose purpose, const Plan *count, Diag *diag)
+bool plan_prepare(Plan *plan, const CodeFlow *flow, Purpose purpose, const Plan *count, const double *visits, Diag *diag)
 {
     const Code *code = flow->code;
     Arena scratch = {0};
     *plan = (Plan){.code = code, .purpose = purpose};
     Planner planner = {plan, flow, slice_make(&scratch, flow), slice_make(&scratch, flow),
-                       bitset_new(&scratch, code->ops.count)};
+                       bitset_new(&scratch, code->ops.count), bitset_new(&scratch, code->program->block_count)};
     plan->blocks = ARENA_NEW(&plan->arena, BlockPlan, code->program->block_count);
-    slice_find(&planner.whole, &(SliceGoal){.roots = ROOTS[purpose]});
+    for (uint32_t block = 0; visits && block < code->program->block_count; block++)
+        if (bitset_has(flow->slow_calls, block) && visits[block] == 0) bitset_add(planner.cut, block);
+    slice_find_restoring(&planner.whole, ROOTS[purpose], planner.cut);
     plan->needed =
         arena_copy(&plan->arena, planner.whole.needed, bitset_words(code->ops.count), sizeof(uint64_t));
     plan->steering = count ? count->needed : plan->needed;

@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     const Task *tasks, *end;
     const Operation *ending;
+uint32_t next; /* where the lanes go when there is no ending */
     const LoopPlan *heads; /* a loop that starts here and may be counted, or NULL */
     uint32_t inst_count;
     bool ends_in_barrier;
@@ -53,7 +54,7 @@ struct Plan {
 
 /* `count` is the plan for PURPOSE_COUNT, or NULL when that is the one being made. Fails when an operation
  * that is needed cannot be executed. The caller frees the plan, also after a failure. */
-bool plan_prepare(Plan *plan, const CodeFlow *flow, Purpose purpose, const Plan *count, Diag *diag);
+bool plan_prepare(Plan *plan, const CodeFlow *flow, Purpose purpose, const Plan *count, const double *visits, Diag *diag);
 void plan_release(Plan *plan);
 
 static inline size_t plan_index(const Plan *plan, const Operation *op)

@@ -2,7 +2,7 @@
  * and memory that other threads read is live wherever they could be waiting for it. */
 #include "exec/slice.h"
 
-enum { MAX_GUARDED_CELLS = 64, UNGUARDED = 0 };
+enum { MAX_GUARDED_CELLS = 64, UNGUARDED = 0, MAX_RESTORING_ROUNDS = 6 };
 
 typedef struct {
     Slice *slice;
@@ -108,8 +108,7 @@ static bool is_root(const Slicer *slicer, uint32_t block, const Operation *op)
 {
     const SliceGoal *goal = slicer->goal;
     if (op->effect == EFFECT_ENDING)
-        return goal->roots & ROOT_BRANCHES &&
-               !(goal->skips_slow_paths && bitset_has(slicer->slice->flow->slow_path_tests, block));
+        return goal->roots & ROOT_BRANCHES && !tests_for_cut_call(slicer->slice->flow, goal->cut, block);
     if (op->effect == EFFECT_ACCESS) return goal->roots & ROOT_ACCESSES;
     if (op->inst->op == OP_BREAK) return goal->roots & ROOT_BRANCHES;
     return goal->roots & ROOT_GLOBAL_STORES && op->stores & MEMORY_GLOBAL;
@@ -144,7 +143,7 @@ static bool is_within(const Slicer *slicer, uint32_t block)
     const SliceGoal *goal = slicer->goal;
     return block < slicer->code->program->block_count &&
            (!goal->within || bitset_has(goal->within->members, block)) &&
-           !(goal->skips_slow_paths && bitset_has(slicer->slice->flow->slow_paths, block));
+           !(goal->cut && bitset_has(goal->cut, block));
 }
 
 /* Adds the cells live into `block` that are in `filter`, or with `invert` those that are not. */
@@ -211,4 +210,27 @@ void slice_find(Slice *slice, const SliceGoal *goal)
         everywhere = slicer.at_barriers != at_barriers || slicer.polled != polled;
     }
     free(slicer.live);
+}
+
+static bool restore_needed_calls(const Slice *slice, uint64_t *cut)
+{
+    const CodeFlow *flow = slice->flow;
+    bool restored = false;
+    for (uint32_t block = 0; block < flow->code->program->block_count; block++) {
+        if (!bitset_has(cut, block)) continue;
+        uint64_t results = 0;
+        for (size_t i = 0; i < flow->cell_words; i++) results |= slice_live_in(slice, block + 1)[i] & flow->clobbers[block][i];
+        if (results) bitset_remove(cut, block);
+        restored |= results != 0;
+    }
+    return restored;
+}
+
+void slice_find_restoring(Slice *slice, unsigned roots, uint64_t *cut)
+{
+    for (unsigned round = 1;; round++) {
+        if (round == MAX_RESTORING_ROUNDS) memset(cut, 0, bitset_words(slice->flow->code->program->block_count) * sizeof *cut);
+        slice_find(slice, &(SliceGoal){.roots = roots, .cut = cut});
+        if (!restore_needed_calls(slice, cut)) return;
+    }
 }

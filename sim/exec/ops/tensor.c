@@ -7,14 +7,15 @@
 enum { MAX_M = 16, COLUMNS = 8, MAX_K = 256, GROUP_SIZE = 4 };
 
 /* Options.from and Options.to are the types of A and B: a Format, or whether an integer is signed. */
-static double element(const Operation *op, const uint32_t *rows, unsigned lane, unsigned index, unsigned bits,
+LANE_INLINE double element(const Operation *op, const uint32_t *rows, unsigned lane, unsigned index, unsigned bits,
                       unsigned type)
 {
     enum { TF32_DROPPED_BITS = 13 };
     if (bits == 64) return as_double(wide_lane(rows + 2 * index * WARP_SIZE, lane));
     uint32_t word = rows[index * bits / 32 * WARP_SIZE + lane] >> index * bits % 32;
     if (op->inst->op == OP_IMMA || op->inst->op == OP_BMMA) return (double)extend(word, bits, type);
-    return minifloat_decode(type, type == FORMAT_TF32 ? word >> TF32_DROPPED_BITS : word);
+    if (type == FORMAT_F32) return as_float(word);
+return minifloat_decode(type, type == FORMAT_TF32 ? word >> TF32_DROPPED_BITS : word);
 }
 
 /* A has `lines` rows and B as many columns; successive registers go down those by 8, then along k. */
@@ -44,10 +45,22 @@ static void put_result(Operands *x, MmaShape shape, unsigned lane, unsigned inde
     else if (op->inst->op == OP_IMMA || op->inst->op == OP_BMMA)
         *word = (uint32_t)(int64_t)(op->options.saturate ? fmin(fmax(sum, INT32_MIN), INT32_MAX) : sum);
     else
-        *word = minifloat_encode(FORMAT_F32, sum, TOWARD_ZERO, false);
+        *word = float_bits((float)sum);
 }
 
-static void multiply(Operands *x)
+LANE_INLINE double dot(const double *row, const double *column, unsigned length, double sum)
+{
+    for (unsigned k = 0; k < length; k++) sum = fma(row[k], column[k], sum);
+    return sum;
+}
+
+static double count_differences(const double *row, const double *column, unsigned length, double sum)
+{
+    for (unsigned k = 0; k < length; k++) sum += row[k] != column[k];
+    return sum;
+}
+
+VECTORISED static void multiply(Operands *x)
 {
     const Options *o = &x->op->options;
     MmaShape shape = inst_mma_shape(x->op->inst);
@@ -59,8 +72,7 @@ static void multiply(Operands *x)
             const double *row = a[lane / GROUP_SIZE + index / 2 * 8],
                          *column = b[lane % GROUP_SIZE * 2 + index % 2];
             double sum = element(x->op, x->in[2], lane, index, shape.result_bits, o->mode);
-            for (unsigned k = 0; k < shape.k; k++)
-                sum = o->combine == COMBINE_XOR ? sum + (row[k] != column[k]) : fma(row[k], column[k], sum);
+            sum = o->combine == COMBINE_XOR ? count_differences(row, column, shape.k, sum) : dot(row, column, shape.k, sum);
             put_result(x, shape, lane, index, sum);
         }
     }
