@@ -103,7 +103,8 @@ static bool use_lean_plans(Executor *executor, Diag *diag)
     double *visits = xcalloc(executor->code.program->block_count, sizeof *visits);
     bool ok = true;
     for (uint64_t i = 0; ok && i < trials; i++)
-        ok = count_block(&executor->paths, blocks / trials * i + mix64(i + 1) % (blocks / trials), visits, diag);
+        ok = count_block(&executor->paths, blocks / trials * i + mix64(i + 1) % (blocks / trials), visits,
+                         diag);
     ok = ok && use_plans(executor, &executor->lean, visits, diag);
     free(visits);
     return ok;
@@ -116,7 +117,9 @@ Executor *executor_new(const Program *program, const Launch *launch, const Argum
     if (code_decode(&executor->code, program, launch, arguments, diag)) {
         if (reads_what_it_may_write(&executor->code)) narrow_to_origins(&executor->code);
         code_flow_find(&executor->flow, &executor->code);
-        if (use_plans(executor, &executor->exact, NULL, diag) && (!executor->flow.has_slow_paths || use_lean_plans(executor, diag))) return executor;
+        if (use_plans(executor, &executor->exact, NULL, diag) &&
+            (!executor->flow.has_slow_paths || use_lean_plans(executor, diag)))
+            return executor;
     }
     executor_free(executor);
     return NULL;
@@ -136,7 +139,8 @@ void executor_free(Executor *executor)
 {
     if (!executor) return;
     plan_release(&executor->lean.stream);
-    plan_release(&executor->lean.count);plan_release(&executor->exact.stream);
+    plan_release(&executor->lean.count);
+    plan_release(&executor->exact.stream);
     plan_release(&executor->exact.count);
     code_flow_free(&executor->flow);
     code_release(&executor->code);
@@ -182,8 +186,8 @@ static bool execute_code(const Code *code, size_t buffer_count, FinalBuffer *buf
     Plan plan;
     code_flow_find(&flow, code);
     uint8_t **regions = xcalloc(image->regions.count + 1, sizeof *regions);
-    bool ok = plan_prepare(&plan, &flow, PURPOSE_VALUES, NULL, NULL, diag) && fill_regions(image, regions, diag) &&
-              run_blocks(&plan, regions, diag);
+    bool ok = plan_prepare(&plan, &flow, PURPOSE_VALUES, NULL, NULL, diag) &&
+              fill_regions(image, regions, diag) && run_blocks(&plan, regions, diag);
     for (size_t i = 0; i < image->regions.count; i++) {
         if (ok && i < buffer_count)
             buffers[i] = (FinalBuffer){regions[i], image->regions.items[i].size};

@@ -19,8 +19,8 @@ Executor *executor_new(const Program *program, const Launch *launch, const Argum
  * `free` on its paths is the same as executor_free.
  *
  * A stream opened with no `max_trips` is exact. The others, and counts, are too but for the compiler's slow
- * paths, which handle rare operands of divisions and roots: those are taken as often as in the trips that stand
- * for a shortened loop, and never if a few trial blocks never took them. */
+ * paths, which handle rare operands of divisions and roots: those are taken as often as in the trips that
+ * stand for a shortened loop, and never if a few trial blocks never took them. */
 Trace executor_trace(const Executor *executor);
 
 /* Takes NULL too. */

@@ -130,7 +130,7 @@ static void find_slow_paths(Finder *finder)
             continue;
         bitset_add(flow->slow_paths, block);
         bitset_add(flow->slow_calls, block);
-flow->has_slow_paths = true;
+        flow->has_slow_paths = true;
     }
     /* The routines belong to the slow paths too, unless they are also called in another way. */
     uint64_t *called[2] = {bitset_new(&flow->arena, program->block_count),

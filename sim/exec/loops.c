@@ -48,7 +48,8 @@ static void enter_loop(Warp *warp, const LoopPlan *loop)
 {
     const BlockRun *run = warp->run;
     Frame *frame = &warp->loops->frames[warp->loops->depth++];
-    bool can_shorten = run->max_trips && (loop->can_jump || run->plan->purpose == PURPOSE_STREAM);
+    bool can_shorten =
+        run->max_trips && loop->can_count && (loop->can_jump || run->plan->purpose == PURPOSE_STREAM);
     Trips *trips = &frame->trips;
     frame->fingerprint = 0;
     trips->plan = loop;

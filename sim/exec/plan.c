@@ -3,7 +3,7 @@
 #include "exec/slice.h"
 
 /* Counting and pointer bumping take few operations; with more than this, a loop computes in earnest. */
-enum { MAX_RECURRENCE_OPS = 512 };
+enum { MAX_RECURRENCE_OPS = 512, MAX_RECURRENCE_REAL_OPS = 8 };
 
 static const unsigned ROOTS[] = {
     [PURPOSE_COUNT] = ROOT_BRANCHES,
@@ -15,12 +15,12 @@ typedef struct {
     Plan *plan;
     const CodeFlow *flow;
     Slice whole, local; /* of the program without its slow paths, and of one loop */
-    uint64_t *watched; /* operations */
-uint64_t *cut; /* the slow calls that the plan goes round */
+    uint64_t *watched;  /* operations */
+    uint64_t *cut;      /* the slow calls that the plan goes round */
 } Planner;
 
 typedef struct {
-    unsigned count;
+    unsigned count, real_count;
     uint64_t loads, stores, polled;
 } Summary;
 
@@ -34,6 +34,7 @@ static Summary summarise(const Code *code, const Loop *loop, const uint64_t *nee
             if (!bitset_has(needed, index)) continue;
             const Operation *op = &code->ops.items[index];
             summary.count++;
+            summary.real_count += inst_class(op->inst) == CLASS_FP32 || inst_class(op->inst) == CLASS_FP64;
             summary.loads |= op->loads;
             summary.stores |= op->stores;
             if (op->polls) summary.polled |= op->loads;
@@ -71,8 +72,11 @@ static bool plan_loop(Planner *planner, const Loop *loop, LoopPlan *made)
     if (path.count > MAX_RECURRENCE_OPS) return false;
     *made =
         (LoopPlan){loop, make_recurrence(planner, loop, slice_live_in(&planner->local, loop->header), NULL),
+                   .can_count = !(path.loads & loop->written[0]) && !path.polled &&
+                                path.real_count <= MAX_RECURRENCE_REAL_OPS,
                    .polls = path.loads & ~MEMORY_LOCAL, .polls_global = path.polled & MEMORY_GLOBAL};
-    if (planner->plan->purpose == PURPOSE_VALUES || summarise(code, loop, planner->whole.needed).stores)
+    if (planner->plan->purpose == PURPOSE_VALUES || !made->can_count ||
+        summarise(code, loop, planner->whole.needed).stores)
         return true;
     const uint64_t *live = slice_live_in(&planner->whole, loop->header);
     slice_find(&planner->local, &(SliceGoal){0, planner->flow->slow_paths, loop, live});
@@ -132,13 +136,18 @@ static bool list_tasks(Planner *planner, Diag *diag)
     return true;
 }
 
-bool plan_prepare(Plan *plan, const CodeFlow *flow, Purpose purpose, const Plan *count, const double *visits, Diag *diag)
+bool plan_prepare(Plan *plan, const CodeFlow *flow, Purpose purpose, const Plan *count, const double *visits,
+                  Diag *diag)
 {
     const Code *code = flow->code;
     Arena scratch = {0};
     *plan = (Plan){.code = code, .purpose = purpose};
-    Planner planner = {plan, flow, slice_make(&scratch, flow), slice_make(&scratch, flow),
-                       bitset_new(&scratch, code->ops.count), bitset_new(&scratch, code->program->block_count)};
+    Planner planner = {plan,
+                       flow,
+                       slice_make(&scratch, flow),
+                       slice_make(&scratch, flow),
+                       bitset_new(&scratch, code->ops.count),
+                       bitset_new(&scratch, code->program->block_count)};
     plan->blocks = ARENA_NEW(&plan->arena, BlockPlan, code->program->block_count);
     for (uint32_t block = 0; visits && block < code->program->block_count; block++)
         if (bitset_has(flow->slow_calls, block) && visits[block] == 0) bitset_add(planner.cut, block);

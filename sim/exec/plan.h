@@ -21,6 +21,7 @@ typedef struct {
     Recurrence path;   /* all that decides its branches, slow paths aside */
     Recurrence values; /* the rest of what it carries for the plan's purpose */
     bool can_jump;     /* its trips do nothing else that is needed, so `values` is whole */
+    bool can_count;    /* its path may follow a pattern */
     bool polls;        /* its path depends on what other threads store... */
     bool polls_global; /* ...which may be in other blocks */
 } LoopPlan;
@@ -33,7 +34,7 @@ typedef struct {
 typedef struct {
     const Task *tasks, *end;
     const Operation *ending;
-uint32_t next; /* where the lanes go when there is no ending */
+    uint32_t next;         /* where the lanes go when there is no ending */
     const LoopPlan *heads; /* a loop that starts here and may be counted, or NULL */
     uint32_t inst_count;
     bool ends_in_barrier;
@@ -52,9 +53,14 @@ struct Plan {
     uint64_t loads, stores;   /* the memory classes of the needed operations */
 };
 
-/* `count` is the plan for PURPOSE_COUNT, or NULL when that is the one being made. Fails when an operation
+/* `count` is the plan for PURPOSE_COUNT, or NULL when that is the one being made. With `visits`, to each
+ * block in some trial, the plan goes round the slow paths that the trial never took, unless their results are
+ * needed: testing for them would take most of a kernel's arithmetic.
+ *
+ * Fails when an operation
  * that is needed cannot be executed. The caller frees the plan, also after a failure. */
-bool plan_prepare(Plan *plan, const CodeFlow *flow, Purpose purpose, const Plan *count, const double *visits, Diag *diag);
+bool plan_prepare(Plan *plan, const CodeFlow *flow, Purpose purpose, const Plan *count, const double *visits,
+                  Diag *diag);
 void plan_release(Plan *plan);
 
 static inline size_t plan_index(const Plan *plan, const Operation *op)

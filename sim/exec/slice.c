@@ -219,7 +219,8 @@ static bool restore_needed_calls(const Slice *slice, uint64_t *cut)
     for (uint32_t block = 0; block < flow->code->program->block_count; block++) {
         if (!bitset_has(cut, block)) continue;
         uint64_t results = 0;
-        for (size_t i = 0; i < flow->cell_words; i++) results |= slice_live_in(slice, block + 1)[i] & flow->clobbers[block][i];
+        for (size_t i = 0; i < flow->cell_words; i++)
+            results |= slice_live_in(slice, block + 1)[i] & flow->clobbers[block][i];
         if (results) bitset_remove(cut, block);
         restored |= results != 0;
     }
@@ -229,7 +230,8 @@ static bool restore_needed_calls(const Slice *slice, uint64_t *cut)
 void slice_find_restoring(Slice *slice, unsigned roots, uint64_t *cut)
 {
     for (unsigned round = 1;; round++) {
-        if (round == MAX_RESTORING_ROUNDS) memset(cut, 0, bitset_words(slice->flow->code->program->block_count) * sizeof *cut);
+        if (round == MAX_RESTORING_ROUNDS)
+            memset(cut, 0, bitset_words(slice->flow->code->program->block_count) * sizeof *cut);
         slice_find(slice, &(SliceGoal){.roots = roots, .cut = cut});
         if (!restore_needed_calls(slice, cut)) return;
     }

@@ -7,7 +7,7 @@ enum { ROOT_BRANCHES = 1, ROOT_ACCESSES = 2, ROOT_GLOBAL_STORES = 4 };
 
 typedef struct {
     unsigned roots;
-    const uint64_t *cut;  /* blocks of slow paths that are taken never to run, or NULL */
+    const uint64_t *cut;    /* blocks of slow paths that are taken never to run, or NULL */
     const Loop *within;     /* NULL for the whole program */
     const uint64_t *wanted; /* cells that count as read at that loop's header, or NULL */
 } SliceGoal;

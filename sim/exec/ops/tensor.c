@@ -7,15 +7,15 @@
 enum { MAX_M = 16, COLUMNS = 8, MAX_K = 256, GROUP_SIZE = 4 };
 
 /* Options.from and Options.to are the types of A and B: a Format, or whether an integer is signed. */
-LANE_INLINE double element(const Operation *op, const uint32_t *rows, unsigned lane, unsigned index, unsigned bits,
-                      unsigned type)
+LANE_INLINE double element(const Operation *op, const uint32_t *rows, unsigned lane, unsigned index,
+                           unsigned bits, unsigned type)
 {
     enum { TF32_DROPPED_BITS = 13 };
     if (bits == 64) return as_double(wide_lane(rows + 2 * index * WARP_SIZE, lane));
     uint32_t word = rows[index * bits / 32 * WARP_SIZE + lane] >> index * bits % 32;
     if (op->inst->op == OP_IMMA || op->inst->op == OP_BMMA) return (double)extend(word, bits, type);
     if (type == FORMAT_F32) return as_float(word);
-return minifloat_decode(type, type == FORMAT_TF32 ? word >> TF32_DROPPED_BITS : word);
+    return minifloat_decode(type, type == FORMAT_TF32 ? word >> TF32_DROPPED_BITS : word);
 }
 
 /* A has `lines` rows and B as many columns; successive registers go down those by 8, then along k. */
@@ -72,7 +72,8 @@ VECTORISED static void multiply(Operands *x)
             const double *row = a[lane / GROUP_SIZE + index / 2 * 8],
                          *column = b[lane % GROUP_SIZE * 2 + index % 2];
             double sum = element(x->op, x->in[2], lane, index, shape.result_bits, o->mode);
-            sum = o->combine == COMBINE_XOR ? count_differences(row, column, shape.k, sum) : dot(row, column, shape.k, sum);
+            sum = o->combine == COMBINE_XOR ? count_differences(row, column, shape.k, sum)
+                                            : dot(row, column, shape.k, sum);
             put_result(x, shape, lane, index, sum);
         }
     }
