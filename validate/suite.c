@@ -293,6 +293,18 @@ static void add_latency(Suite *suite)
         AT_RANDOM(l2_percent(suite, 1600), 0));
 }
 
+static void add_latency_among_stores(Suite *suite)
+{
+    EACH(unsigned, batch, 1, 8) EACH(unsigned, warps, 4, 8, 16, 32, 48, 64)
+    {
+        if (*warps > max_warps(suite) || (*batch > 1 && *warps > 32)) continue;
+        size_t trip_bytes = (size_t)sms(suite) * *warps * WARP_SIZE * GLOBAL_STEPS * 2 * 4;
+        unsigned trips = (unsigned)DIVIDE_UP(l2_percent(suite, 1600), trip_bytes);
+        ADD(TEXT("chase.copy%u.%uwarps", *batch, *warps), TEXT("copy_chase_%u", *batch), "LDG*8 STG*8",
+            RESIDENT(*warps), .trips = trips, .a = 1, .b = trips, .bytes = trips * trip_bytes);
+    }
+}
+
 static void add_scattered(Suite *suite)
 {
     const struct {
@@ -336,6 +348,7 @@ void suite_make(const Machine *gpu, Suite *suite)
     add_local_memory(suite);
     add_bandwidth(suite);
     add_latency(suite);
+    add_latency_among_stores(suite);
     add_scattered(suite);
     add_tensor(suite); /* last, as it unsettles the clock */
 }

@@ -73,6 +73,20 @@ template <class T> __device__ void stream_chase(Params p)
     keep(p, value);
 }
 
+// Copies the first half of the buffer to the second, with BATCH loads on their way at once.
+template <int BATCH> __device__ void copy_chase(Params p)
+{
+    const size_t half = size_t(gridDim.x) * blockDim.x * STEPS * p.b;
+    unsigned last = 0, values[BATCH];
+    stream<unsigned>(p, [&](unsigned* at, unsigned step, unsigned) {
+        UNROLLED(first, STEPS / BATCH)
+        {
+            UNROLLED(i, BATCH) values[i] = load_after(last, at + (first * BATCH + i) * step);
+            UNROLLED(i, BATCH) last = (at + half)[(first * BATCH + i) * step] = values[i];
+        }
+    });
+}
+
 // Random accesses. Each group of 2^b lanes picks one of `a` runs of that many words.
 struct Picker {
     Params p;
@@ -140,6 +154,8 @@ BENCHMARK(stream_copy_4_4, stream_copy<4>)
 BENCHMARK(stream_copy_6_2, stream_copy<6>)
 BENCHMARK(stream_chase_32, stream_chase<unsigned>)
 BENCHMARK(stream_chase_128, stream_chase<uint4>)
+BENCHMARK(copy_chase_1, copy_chase<1>)
+BENCHMARK(copy_chase_8, copy_chase<8>)
 BENCHMARK(random_load, random_loads)
 BENCHMARK(random_store, random_stores)
 BENCHMARK(random_chase_32, random_chase)
