@@ -4,6 +4,14 @@
 
 #include "exec/barrier.h"
 
+/* Those of `lanes` that have the same value as the first of them. */
+VECTORISED static uint32_t lanes_like_first(const uint32_t *row, uint32_t lanes)
+{
+    uint32_t value = row[first_lane(lanes)], same = 0;
+    EACH_LANE same |= lane_bit_if(row[lane] == value, lane);
+    return same & lanes;
+}
+
 static void park(Warp *warp, Group group)
 {
     if (!group.mask) return;
@@ -33,25 +41,21 @@ static void send(Warp *warp, uint32_t lanes, uint32_t block)
 
 static bool waits_alike(const Group *a, const Group *b)
 {
-    if (a->wait != b->wait) return false;
-    return a->wait != WAITS_TO_RECONVERGE ||
-           (a->at->sources[0].row == b->at->sources[0].row && a->awaited == b->awaited);
+    if (a->wait != b->wait || (a->wait != WAITS_AT_BARRIER && a->awaited != b->awaited)) return false;
+    return a->wait != WAITS_TO_RECONVERGE || a->at->sources[0].row == b->at->sources[0].row;
 }
 
 /* Ends the wait of a group and of those that wait with it. Those that go on at one place become one. */
-static void release(Warp *warp, Group first, uint32_t lanes)
+static void release(Warp *warp, Group first)
 {
     Group released[WARP_SIZE];
     unsigned count = 0;
     for (unsigned i = warp->parked_count; i--;) {
-        if (!(warp->parked[i].mask & lanes) || !waits_alike(&warp->parked[i], &first)) continue;
+        if (!waits_alike(&warp->parked[i], &first)) continue;
         Group group = unpark(warp, i);
         unsigned same = 0;
-        bool is_exclusive = group.at->options.mode == ENDING_WARP_SYNC_EXCLUSIVE;
-        while (same < count && (released[same].block != group.block ||
-                                (is_exclusive && released[same].awaited != group.awaited)))
-            same++;
-        if (same == count) released[count++] = (Group){.block = group.block, .awaited = group.awaited};
+        while (same < count && released[same].block != group.block) same++;
+        if (same == count) released[count++] = (Group){.block = group.block};
         released[same].mask |= group.mask;
     }
     while (count) park(warp, released[--count]);
@@ -70,7 +74,7 @@ static bool release_complete(Warp *warp)
         for (unsigned k = 0; k < warp->parked_count; k++)
             if (waits_alike(group, &warp->parked[k])) missing &= ~warp->parked[k].mask;
         if (missing) continue;
-        release(warp, *group, group->awaited | group->mask);
+        release(warp, *group);
         return true;
     }
     return false;
@@ -98,7 +102,7 @@ static bool resume(Warp *warp, GroupWait wait)
 static bool give_up_reconverging(Warp *warp)
 {
     const Group *group = find_group(warp, WAITS_TO_RECONVERGE);
-    if (group) release(warp, *group, ALL_LANES);
+    if (group) release(warp, *group);
     return group;
 }
 
@@ -114,7 +118,7 @@ static bool resume_any(Warp *warp)
 static void arrive(Warp *warp)
 {
     Group group = *find_group(warp, WAITS_AT_BARRIER);
-    release(warp, group, ALL_LANES);
+    release(warp, group);
     barrier_arrive(warp, group.at, group.awaited);
 }
 
@@ -194,9 +198,7 @@ static void jump(Warp *warp, const Operands *x, uint32_t lanes)
     const BasicBlock *from = &code->program->blocks[warp->block - 1];
     while (lanes) {
         uint64_t address = wide_lane(x->in[0], first_lane(lanes));
-        uint32_t pc = (uint32_t)address + x->op->options.immediate, same = 0;
-        EACH_LANE same |= lane_bit_if(x->in[0][lane] == (uint32_t)address, lane);
-        same &= lanes;
+        uint32_t pc = (uint32_t)address + x->op->options.immediate, same = lanes_like_first(x->in[0], lanes);
         lanes &= ~same;
         uint32_t block = code_block_at(code, pc);
         if (address >> 32 == EXTERNAL_WINDOW)
@@ -211,11 +213,14 @@ static void jump(Warp *warp, const Operands *x, uint32_t lanes)
 /* The first source has the lanes that each lane waits for. */
 static void wait_for_lanes(Warp *warp, const Operands *x, uint32_t lanes, GroupWait wait)
 {
+    if (!lanes) return;
+    uint32_t same = lanes_like_first(x->in[0], lanes), awaited = x->in[0][first_lane(lanes)];
+    EACH_LANE_IN (lanes & ~same) awaited |= x->in[0][lane];
+    bool may_stay_together = same == lanes || x->op->options.mode == ENDING_WARP_SYNC;
+    if (may_stay_together && !(awaited & warp->alive & ~lanes)) return;
     while (lanes) {
-        uint32_t awaited = x->in[0][first_lane(lanes)], same = 0;
-        EACH_LANE same |= lane_bit_if(x->in[0][lane] == awaited, lane);
-        same &= lanes;
-        if (same == warp->active && !(awaited & warp->alive & ~same)) return;
+        same = lanes_like_first(x->in[0], lanes);
+        awaited = x->in[0][first_lane(lanes)];
         park(warp, (Group){warp->block, same, wait, awaited, x->op});
         lanes &= ~same;
     }

@@ -37,12 +37,11 @@ static bool decode_add3(Decoder *decoder)
     return true;
 }
 
-LANEWISE(add_halves, ((a + b) & 0xffff) | ((a & 0xffff0000) + (b & 0xffff0000)))
+LANEWISE(add_halves, ((a + b + o.increment) & 0xffff) | ((a >> 16) + (b >> 16) + o.increment) << 16)
 
 static bool decode_add(Decoder *decoder)
 {
-    if (take_modifier(decoder, "16x2"))
-        return bind_exactly(decoder, AS_SUM, 2, add_halves) && !decoder->options->increment;
+    if (take_modifier(decoder, "16x2")) return bind_exactly(decoder, AS_SUM, 2, add_halves);
     decoder->op->growth = GROWTH_LINEAR;
     return bind_exactly(decoder, AS_INTEGER, 2, add);
 }
