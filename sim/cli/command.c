@@ -4,6 +4,7 @@
 
 #include "base/words.h"
 #include "cli/help.h"
+#include "cli/settings.h"
 
 const Command *const COMMANDS[] = {
 #define COMMAND(name) &(name),
@@ -42,10 +43,11 @@ static bool run_command(const Command *command, int argc, char **argv, Terminal 
 {
     Options options;
     bool ok = options_parse(argc, argv, command->options | TAKES(HELP), &options, diag);
+    const char *page = option_text(&options, OPTION_HTML);
     if (ok && option_given(&options, OPTION_HELP))
         help_for_command(command, out);
     else if (ok)
-        ok = check_operands(command, &options, diag) && command->run(&options, out, diag);
+        ok = check_operands(command, &options, diag) && (!page || check_output_is_not_input(&options, page, diag)) && command->run(&options, out, diag);
     options_free(&options);
     return ok;
 }

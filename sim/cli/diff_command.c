@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "cli/settings.h"
 #include "report/json.h"
+#include "report/page.h"
 #include "report/text.h"
 
 enum { MOST_PERCENT = 1000000 };
@@ -49,6 +50,8 @@ static bool run_diff(const Options *options, Terminal *out, Diag *diag)
         json_print(diff_json(&diff), diag, &out->text);
     else if (ok)
         diff_text(&diff, out);
+    const char *page = option_text(options, OPTION_HTML);
+    ok = ok && (!page || diff_page(&diff, page, diag));
     ok = ok && sweep_check_modelled(&diff.sweeps[0], diag) && sweep_check_modelled(&diff.sweeps[1], diag) &&
          (!option_given(options, OPTION_FAIL_IF_SLOWER) || diff_check_slowdown(&diff, limit, diag));
     diff_free(&diff);
@@ -62,7 +65,7 @@ const Command DIFF_COMMAND = {
     .least_operands = 1,
     .most_operands = 2,
     .summary = "set two sources, builds or toolkits side by side",
-    .options = INPUT_OPTIONS | EFFORT_OPTIONS | TAKES(VARIANT) | TAKES(FAIL_IF_SLOWER) | TAKES(JSON),
+    .options = INPUT_OPTIONS | EFFORT_OPTIONS | TAKES(VARIANT) | TAKES(FAIL_IF_SLOWER) | TAKES(JSON) | TAKES(HTML),
     .examples = "regsim diff old.cu new.cu --fail-if-slower 5\n"
                 "regsim diff app.cu --variant default --variant cap=64\n"
                 "regsim diff app.cu --toolkit /opt/cuda-12.4 --toolkit /opt/cuda-13.0",

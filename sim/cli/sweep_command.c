@@ -5,6 +5,7 @@
 #include "cli/settings.h"
 #include "report/csv.h"
 #include "report/json.h"
+#include "report/page.h"
 #include "report/text.h"
 
 typedef struct {
@@ -63,7 +64,8 @@ static bool sweep_once(const Options *options, const SweepPlan *plan, Terminal *
         json_print(sweep_json(&sweep), diag, &out->text);
     else if (ok)
         sweep_text(&sweep, out);
-    ok = ok && sweep_check_modelled(&sweep, diag);
+    const char *page = option_text(options, OPTION_HTML);
+    ok = ok && (!page || sweep_page(&sweep, (CycleRange){0}, page, diag)) && sweep_check_modelled(&sweep, diag);
     sweep_free(&sweep);
     subject_free(subject);
     return ok;
@@ -80,6 +82,8 @@ static bool sweep_along_axes(const Options *options, const SweepPlan *plan, Term
         json_print(study_json(&study), diag, &out->text);
     else if (ok)
         study_text(&study, out);
+    const char *page = option_text(options, OPTION_HTML);
+    ok = ok && (!page || study_page(&study, page, diag));
     for (size_t i = 0; ok && i < study.count; i++) ok = sweep_check_modelled(&study.sweeps[i], diag);
     study_free(&study);
     return ok;
@@ -106,8 +110,8 @@ const Command SWEEP_COMMAND = {
     .most_operands = 1,
     .summary = "compare the variants of a kernel and recommend one",
     .options = INPUT_OPTIONS | EFFORT_OPTIONS | VARIANT_OPTIONS | TAKES(VARY) | TAKES(SHARD) | TAKES(JSON) |
-               TAKES(CSV),
-    .examples = "regsim sweep workloads/half_mma.cu\n"
+               TAKES(CSV) | TAKES(HTML),
+    .examples = "regsim sweep workloads/half_mma.cu --html report.html\n"
                 "regsim sweep app.cu --kernel 'gemm<64>' --caps 64..128:16\n"
                 "regsim sweep k.ptx --grid 512 --block 128 --arg i32:65536 --arg buf:f32:65536\n"
                 "regsim sweep app.cu --vary block=128,256 --gpu h100,a100 --csv",

@@ -5,8 +5,6 @@
 
 #include "report/sentences.h"
 
-enum { SIGNIFICANT_DIGITS = 10 };
-
 json_t *json_text(const char *text)
 {
     if (!text) return json_null();
@@ -79,7 +77,7 @@ static int add_to_buffer(const char *bytes, size_t size, void *buffer)
 void json_print(json_t *json, const Diag *diag, Buffer *out)
 {
     set_texts(json, "warnings", diag->warnings.items, diag->warnings.count);
-    json_dump_callback(json, add_to_buffer, out, JSON_INDENT(1) | JSON_REAL_PRECISION(SIGNIFICANT_DIGITS));
+    json_dump_callback(json, add_to_buffer, out, JSON_INDENT(1) | JSON_REAL_PRECISION(JSON_DIGITS));
     buffer_puts(out, "\n");
     json_decref(json);
 }

@@ -8,7 +8,7 @@
 #include "study/inventory.h"
 #include "study/study.h"
 
-enum { JSON_SCHEMA = 1 };
+enum { JSON_SCHEMA = 1, JSON_DIGITS = 10 };
 
 /* A string that is printable UTF-8 whatever `text` holds, or null for NULL. */
 json_t *json_text(const char *text);

@@ -177,7 +177,7 @@ static size_t quote_file(LineProfile *lines, size_t count, Arena *arena)
     return done;
 }
 
-static void explain_registers(const Subject *subject, const Row *row, Explanation *explanation)
+void explain_registers(const Subject *subject, const Row *row, Explanation *explanation)
 {
     RegisterAnalysis analysis;
     analyse_registers(&analysis, &row->candidate.program, NULL);
@@ -202,6 +202,12 @@ bool explain(const Subject *subject, const Machine *machine, const Row *row, Exp
     if (subject->request.progress) subject->request.progress("explaining", 0, 0);
     return price_traffic(subject, machine, row, &no_spills, &explanation->spills, diag) &&
            price_traffic(subject, machine, row, &no_stack, &explanation->stack, diag);
+}
+
+const LineProfile *explanation_line(const Explanation *explanation, const char *file, uint32_t line)
+{
+    LineProfile key = {.file = file, .line = line};
+    return bsearch(&key, explanation->lines, explanation->line_count, sizeof key, compare_lines);
 }
 
 void explanation_free(Explanation *explanation)

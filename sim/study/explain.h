@@ -35,4 +35,8 @@ typedef struct {
  * the row; free it in any case. */
 bool explain(const Subject *subject, const Machine *machine, const Row *row, Explanation *explanation,
              Diag *diag);
+/* Only the registers and lines, which take no simulation. `explanation` starts as zero. */
+void explain_registers(const Subject *subject, const Row *row, Explanation *explanation);
+/* For a line that has code. */
+const LineProfile *explanation_line(const Explanation *explanation, const char *file, uint32_t line);
 void explanation_free(Explanation *explanation);

@@ -1,0 +1,146 @@
+// Time against register cap, over the occupancy staircase.
+import { bottomAxis, chartWidth, drawChart, label, leftAxis, legendItem, line, linearScale } from "./chart.js";
+import { linearTicks, logScale, logTicks, marker } from "./chart.js";
+import { byId, fill, inputById, svg } from "./dom.js";
+import { timeText } from "./format.js";
+
+const TIME_CHART_HEIGHT = 470;
+/** A wider ratio of times than this gets a logarithmic axis. */
+const WIDEST_LINEAR_RATIO = 4;
+/** "Only the fastest" keeps the builds within this ratio of the best. */
+const NEAR_RATIO = 1.6;
+
+/** @typedef {{x: Scale, y: Scale, box: import("./chart.js").Box}} Panel */
+
+/** @param {Variant} variant */
+const shapeOf = (variant) => (variant.name.endsWith("+smem") ? "diamond" : /blocks=/.test(variant.name) ? "square" : "circle");
+
+/** @type {(variants: Variant[], box: import("./chart.js").Box) => {y: Scale, axis: SVGElement}} */
+function timeAxis(variants, box) {
+    const times = variants.flatMap((v) => [v.time_low_us, v.time_high_us, v.measured_us ?? v.time_us]);
+    const [least, most] = [Math.min(...times), Math.max(...times)];
+    if (most > WIDEST_LINEAR_RATIO * least && least > 0) {
+        const [low, high] = [least / 1.6, most * 1.3];
+        const y = logScale(low, high, box.bottom, box.top);
+        return { y, axis: leftAxis(box, y, logTicks(low, high), "time, µs (log scale)") };
+    }
+    const y = linearScale(0, most * 1.15, box.bottom, box.top);
+    return { y, axis: leftAxis(box, y, linearTicks(0, most * 1.15, 6, 0.001), "time, µs") };
+}
+
+/**
+ * The line and its band join the plain caps; the other kinds of build are only points.
+ * @type {(variants: Variant[], panel: Panel) => SVGElement[]}
+ */
+function curveOf(variants, { x, y }) {
+    const caps = variants.filter((variant) => /^cap=\d+$/.test(variant.name)).sort((a, b) => a.cap - b.cap);
+    const through = (/** @type {"time_us" | "time_low_us" | "time_high_us"} */ field) =>
+        caps.map((variant) => `${x(variant.cap)},${y(variant[field])}`);
+    const band = [...through("time_low_us"), ...through("time_high_us").reverse()];
+    return [svg("polygon", { points: band.join(" "), class: "band" }), svg("polyline", { points: through("time_us").join(" "), class: "curve" })];
+}
+
+/** @type {(variant: Variant, panel: Panel, choose: (variant: Variant) => void) => SVGElement} */
+function pointOf(variant, { x, y }, choose) {
+    const across = x(variant.cap);
+    const point = svg(
+        "g",
+        { class: "point" },
+        svg("title", {}, `${variant.name}: ${timeText(variant.time_us)}`),
+        line(across, y(variant.time_low_us), across, y(variant.time_high_us), "whisker"),
+        marker(shapeOf(variant), across, y(variant.time_us), 5.5, /default/.test(variant.name) ? "hollow" : "predicted"),
+        variant.measured_us ? marker("cross", across, y(variant.measured_us), 5.5, "measured") : null,
+    );
+    point.addEventListener("click", () => choose(variant));
+    return point;
+}
+
+/** @type {(variant: Variant, panel: Panel, above: boolean) => SVGElement} */
+function calloutOf(variant, { x, y, box }, above) {
+    const share = (x(variant.cap) - box.left) / (box.right - box.left);
+    const anchor = share < 0.15 ? "" : share > 0.85 ? "end" : "middle";
+    const height = above ? y(variant.time_high_us) - 20 : y(variant.time_low_us) + 22;
+    return label(x(variant.cap), height, `${variant.name}: ${timeText(variant.time_us)}`, `callout ${anchor}`);
+}
+
+/** @type {(view: View, low: number, high: number, panel: Panel) => SVGElement} */
+function staircaseOf(view, low, high, { x, y, box }) {
+    let path = `M${box.left} ${box.bottom}`;
+    for (let registers = low; registers <= high; registers++) {
+        const warps = view.staircase[Math.min(registers, view.staircase.length) - 1];
+        path += `V${y(warps)}H${Math.min(x(registers + 0.5), box.right)}`;
+    }
+    return svg("path", { d: `${path}V${box.bottom}`, class: "staircase" });
+}
+
+/**
+ * The counts at which a step ends, thinned until their labels fit.
+ * @type {(view: View, low: number, high: number, x: Scale) => number[]}
+ */
+function stepTicks(view, low, high, x) {
+    const ticks = [];
+    for (let registers = low; registers <= high; registers++) {
+        const endsStep = view.staircase[registers - 1] !== view.staircase[registers];
+        if (endsStep && (!ticks.length || x(registers) - x(ticks[ticks.length - 1]) > 27)) ticks.push(registers);
+    }
+    return ticks.length > 1 ? ticks : linearTicks(low, high, 6);
+}
+
+/**
+ * A build stands on the staircase at the registers that it uses, which can be fewer than its cap.
+ * @type {(variant: Variant, stairs: Panel) => SVGElement[]}
+ */
+const footingOf = (variant, { x, y }) => [
+    line(x(variant.regs), y(variant.warps_per_sm), x(variant.cap), y(variant.warps_per_sm), "guide"),
+    marker("circle", x(variant.regs), y(variant.warps_per_sm), 5, "chosen-mark"),
+];
+
+/** @param {Variant[]} variants */
+function drawTimeLegend(variants) {
+    const any = (/** @type {RegExp} */ pattern) => variants.some((variant) => pattern.test(variant.name));
+    fill(byId("time-legend"), [
+        any(/default/) && legendItem("circle", "hollow", "default"),
+        any(/cap=\d+$/) && legendItem("circle", "predicted", "cap"),
+        any(/blocks=\d+$/) && legendItem("square", "predicted", "launch bounds"),
+        any(/\+smem/) && legendItem("diamond", "predicted", "spills to shared"),
+        variants.some((variant) => variant.time_high_us > variant.time_us) && legendItem("square", "band", "90% band"),
+        variants.some((variant) => variant.measured_us) && legendItem("cross", "measured", "measured"),
+    ]);
+}
+
+/** @type {(view: View, chosen: Variant, choose: (variant: Variant) => void) => void} */
+export function drawTimeChart(view, chosen, choose) {
+    const holder = byId("time-chart");
+    const timed = view.variants.filter((variant) => variant.status === "ok");
+    const limit = inputById("near").checked ? NEAR_RATIO * Math.min(...timed.map((variant) => variant.time_us)) : Infinity;
+    const variants = timed.filter((variant) => variant.time_us <= limit || variant === chosen);
+    drawTimeLegend(variants);
+    if (!variants.length) {
+        fill(holder, ["No build has a time."]);
+        return;
+    }
+    const sides = { left: 76, right: chartWidth(holder) - 14 };
+    const [upper, lower] = [{ ...sides, top: 16, bottom: 300 }, { ...sides, top: 322, bottom: TIME_CHART_HEIGHT - 50 }];
+    const low = Math.max(Math.floor(Math.min(...variants.map((variant) => variant.regs)) * 0.88), 1);
+    const high = Math.ceil(Math.max(...variants.map((variant) => variant.cap)) * 1.12);
+    const x = logScale(low, high, sides.left, sides.right);
+    const { y, axis } = timeAxis(variants, upper);
+    const times = { x, y, box: upper };
+    const mostWarps = Math.max(view.staircase[low - 1] ?? 0, ...variants.map((variant) => variant.warps_per_sm));
+    const stairs = { x, y: linearScale(0, mostWarps, lower.bottom, lower.top), box: lower };
+    const compared = variants.find((variant) => variant !== chosen && /default|^A: /.test(variant.name));
+
+    drawChart(holder, TIME_CHART_HEIGHT, "Predicted time and resident warps against the register cap", [
+        axis,
+        leftAxis(lower, stairs.y, [0, Math.round(mostWarps / 2), mostWarps], "warps per SM"),
+        staircaseOf(view, low, high, stairs),
+        bottomAxis(lower, x, stepTicks(view, low, high, x), "register cap (log scale)"),
+        ...curveOf(variants, times),
+        ...(variants.includes(chosen) ? [line(x(chosen.cap), upper.top, x(chosen.cap), lower.bottom, "guide")] : []),
+        ...variants.map((variant) => pointOf(variant, times, choose)),
+        compared ? calloutOf(compared, times, true) : null,
+        ...(variants.includes(chosen)
+            ? [marker("circle", x(chosen.cap), y(chosen.time_us), 11, "ring"), calloutOf(chosen, times, false), ...footingOf(chosen, stairs)]
+            : []),
+    ]);
+}

@@ -1,0 +1,134 @@
+#include "study/timeline.h"
+
+#include <string.h>
+
+#include "base/words.h"
+
+enum {
+    LONGEST_RANGE = 4096,
+    LATEST_CYCLE = 100000000,
+    SHORT_LAUNCH_CYCLES = 4096,
+    ROUND_CYCLES = 100,
+    LEAD_IN_INSTS = 150000, /* the most that are simulated to reach a chosen stretch */
+};
+static const double STEADY_SHARE_OF_WAVE = 0.4;
+
+bool cycle_range_parse(const char *text, CycleRange *range, Diag *diag)
+{
+    const char *dots = strstr(text, "..");
+    if (!dots) return diag_fail(diag, "--cycles takes FIRST..LAST, such as 0..63, not '%s'", text);
+    char *first = xformat("%.*s", (int)(dots - text), text);
+    Cycle last = 0;
+    bool ok = parse_integer(first, 0, LATEST_CYCLE, "the first of --cycles", NULL, &range->from, diag) &&
+              parse_integer(dots + 2, range->from, range->from + LONGEST_RANGE - 1, "the last of --cycles",
+                            NULL, &last, diag);
+    free(first);
+    range->until = last + 1;
+    return ok;
+}
+
+CycleRange timeline_choose_cycles(const Sweep *sweep, const Row *row,
+                                  Cycle length)
+{
+    const Prediction *prediction = &row->prediction;
+    if (prediction->cycles <= SHORT_LAUNCH_CYCLES) return (CycleRange){0, length};
+    double blocks = (double)dim3_count(sweep->subject->launch.grid), sms = MIN(sweep->machine.chip_sms, blocks);
+    double waves = MAX(blocks / sms / prediction->occupancy.blocks_per_sm, 1);
+    double share = MIN(STEADY_SHARE_OF_WAVE / waves, LEAD_IN_INSTS * sms / MAX(prediction->warp_insts, 1));
+    Cycle from = (Cycle)(share * prediction->cycles / ROUND_CYCLES) * ROUND_CYCLES;
+    return (CycleRange){from, from + length};
+}
+
+typedef struct {
+    Timeline *timeline;
+    WarpHistory *residents; /* by slot */
+} Recorder;
+
+static void warp_started(void *view, unsigned slot, Cycle cycle, uint64_t block, unsigned warp,
+                         unsigned scheduler)
+{
+    Recorder *recorder = view;
+    recorder->residents[slot] = (WarpHistory){.block = block,
+                                              .warp = warp,
+                                              .slot = slot,
+                                              .scheduler = scheduler,
+                                              .first = MAX(cycle, recorder->timeline->cycles.from)};
+}
+
+static void note_cycles(Recorder *recorder, unsigned slot, Cycle from, Cycle until, Moment moment)
+{
+    CycleRange range = recorder->timeline->cycles;
+    for (Cycle cycle = MAX(from, range.from); cycle < MIN(until, range.until); cycle++)
+        VEC_PUSH(&recorder->residents[slot].moments, moment);
+}
+
+static void warp_stalled(void *view, unsigned slot, Cycle from, Cycle until, StallReason why, uint32_t inst)
+{
+    note_cycles(view, slot, from, until, (Moment){false, (uint8_t)why, inst});
+}
+
+static void warp_issued(void *view, unsigned slot, Cycle cycle, uint32_t inst, uint32_t mask, Choice why)
+{
+    (void)mask;
+    note_cycles(view, slot, cycle, cycle + 1, (Moment){true, (uint8_t)why, inst});
+}
+
+static void warp_left(void *view, unsigned slot, Cycle cycle)
+{
+    (void)cycle;
+    Recorder *recorder = view;
+    WarpHistory *warp = &recorder->residents[slot];
+    if (warp->moments.count) VEC_PUSH(&recorder->timeline->warps, *warp);
+    *warp = (WarpHistory){0};
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    const WarpHistory *a = left, *b = right;
+    if (a->first != b->first) return a->first < b->first ? -1 : 1;
+    if (a->block != b->block) return a->block < b->block ? -1 : 1;
+    return (int)a->warp - (int)b->warp;
+}
+
+static bool watch(const Machine *machine, const Trace *trace, Timeline *timeline, Diag *diag)
+{
+    unsigned slots = (unsigned)(machine->sm_max_warps + machine->sm_schedulers);
+    Recorder recorder = {timeline, xcalloc(slots, sizeof *recorder.residents)};
+    Observer observer = {&recorder, warp_started, warp_stalled, warp_issued, warp_left};
+    PredictOptions options = {.exact = true, .observer = &observer, .observe_cycles = timeline->cycles.until};
+    Prediction unused;
+    bool ok = predict(machine, trace, &options, &unused, diag);
+    if (ok) prediction_free(&unused);
+    for (unsigned slot = 0; slot < slots; slot++) warp_left(&recorder, slot, timeline->cycles.until);
+    free(recorder.residents);
+    return ok;
+}
+
+bool timeline_record(const Sweep *sweep, const Row *row, CycleRange cycles,
+                     Timeline *timeline, Diag *diag)
+{
+    *timeline = (Timeline){.cycles = cycles};
+    Playback playback;
+    bool ok = playback_open(&playback, sweep->subject, &row->candidate, &sweep->machine, diag) &&
+              watch(&sweep->machine, &playback.trace, timeline, diag);
+    playback_close(&playback);
+
+    WarpHistory *warps = timeline->warps.items;
+    if (warps) qsort(warps, timeline->warps.count, sizeof *warps, compare_starts);
+    timeline->cycles.until = cycles.from;
+    for (size_t i = 0; i < timeline->warps.count; i++)
+        timeline->cycles.until = MAX(timeline->cycles.until, warps[i].first + (Cycle)warps[i].moments.count);
+    return ok;
+}
+
+void timeline_free(Timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->warps.count; i++) VEC_FREE(&timeline->warps.items[i].moments);
+    VEC_FREE(&timeline->warps);
+}
+
+const Moment *warp_moment(const WarpHistory *warp, Cycle cycle)
+{
+    bool resident = cycle >= warp->first && cycle < warp->first + (Cycle)warp->moments.count;
+    return resident ? &warp->moments.items[cycle - warp->first] : NULL;
+}
