@@ -12,6 +12,8 @@ json_t *fit_json(const Fit *fit, const Measurements *set);
 
 void validation_text(const Validation *validation, Terminal *out);
 json_t *validation_json(const Validation *validation);
+/* Of times only. */
+bool validation_page(const Validation *validation, const char *path, Diag *diag);
 
 /* "NVIDIA H200 (driver for CUDA 13.0, compiled with CUDA 13.0.88, 2026-01-31)" */
 const char *provenance_words(const Measurements *set, Arena *arena);

@@ -48,15 +48,15 @@ static bool mark_reuse(Inst *inst, const Inst *next)
 }
 
 /* A warp that must wait anyway yields, unless it would lose what it has in the reuse cache. */
-static void derive_reuse_and_yield(Program *program, const Timing *timings)
+static void derive_reuse_and_yield(Program *program, const Timing *timings, bool has_cache)
 {
     for (const BasicBlock *block = program->blocks; block < program->blocks + program->block_count; block++)
         for (uint32_t i = block->first, end = block->first + block->count; i < end; i++) {
             Inst *inst = &program->insts[i];
             for (unsigned o = 0; o < inst->operand_count; o++) inst->operands[o].flags &= ~OPERAND_REUSE;
             bool computes = uses_reuse_cache(timings[i]);
-            bool reuses =
-                computes && i + 1 < end && uses_reuse_cache(timings[i + 1]) && mark_reuse(inst, inst + 1);
+            bool reuses = has_cache && computes && i + 1 < end && uses_reuse_cache(timings[i + 1]) &&
+                          mark_reuse(inst, inst + 1);
             inst->control.yield = computes && !reuses && inst->control.stall > LONGEST_UNYIELDING_STALL;
         }
 }
@@ -79,7 +79,7 @@ void derive_control_fields(Program *program, const Machine *machine)
     bool keeps_all_but_stalls = has_valid_scoreboards(program, timings);
     if (!keeps_all_but_stalls) derive_scoreboards(program, timings);
     derive_stalls(program, machine, timings);
-    if (!keeps_all_but_stalls) derive_reuse_and_yield(program, timings);
+    if (!keeps_all_but_stalls) derive_reuse_and_yield(program, timings, machine->registers_reuse_cache != 0);
     program->has_control_fields = true;
     free(timings);
 }

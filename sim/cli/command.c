@@ -47,7 +47,8 @@ static bool run_command(const Command *command, int argc, char **argv, Terminal 
     if (ok && option_given(&options, OPTION_HELP))
         help_for_command(command, out);
     else if (ok)
-        ok = check_operands(command, &options, diag) && (!page || check_output_is_not_input(&options, page, diag)) && command->run(&options, out, diag);
+        ok = check_operands(command, &options, diag) &&
+             (!page || check_output_is_not_input(&options, page, diag)) && command->run(&options, out, diag);
     options_free(&options);
     return ok;
 }

@@ -65,7 +65,8 @@ const Command DIFF_COMMAND = {
     .least_operands = 1,
     .most_operands = 2,
     .summary = "set two sources, builds or toolkits side by side",
-    .options = INPUT_OPTIONS | EFFORT_OPTIONS | TAKES(VARIANT) | TAKES(FAIL_IF_SLOWER) | TAKES(JSON) | TAKES(HTML),
+    .options =
+        INPUT_OPTIONS | EFFORT_OPTIONS | TAKES(VARIANT) | TAKES(FAIL_IF_SLOWER) | TAKES(JSON) | TAKES(HTML),
     .examples = "regsim diff old.cu new.cu --fail-if-slower 5\n"
                 "regsim diff app.cu --variant default --variant cap=64\n"
                 "regsim diff app.cu --toolkit /opt/cuda-12.4 --toolkit /opt/cuda-13.0",

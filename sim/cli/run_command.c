@@ -46,7 +46,8 @@ static void print_run(const Options *options, Sweep *sweep, const Explanation *e
     }
 }
 
-static bool report_run(const Options *options, const Target *target, CycleRange cycles, Terminal *out, Diag *diag)
+static bool report_run(const Options *options, const Target *target, CycleRange cycles, Terminal *out,
+                       Diag *diag)
 {
     Sweep sweep;
     Explanation explanation = {0};
@@ -58,7 +59,8 @@ static bool report_run(const Options *options, const Target *target, CycleRange 
              explain(target->subject, &target->machine, sweep.rows, &explanation, diag);
     bool watched = ok && option_given(options, OPTION_TIMELINE) && sweep.rows->status == ROW_OK;
     if (watched)
-        ok = timeline_record(&sweep, sweep.rows, cycles.until ? cycles : timeline_text_cycles(&sweep), &timeline, diag);
+        ok = timeline_record(&sweep, sweep.rows, cycles.until ? cycles : timeline_text_cycles(&sweep),
+                             &timeline, diag);
     if (ok) print_run(options, &sweep, has_code ? &explanation : NULL, watched ? &timeline : NULL, out, diag);
     const char *page = option_text(options, OPTION_HTML);
     ok = ok && (!page || sweep_page(&sweep, cycles, page, diag)) && sweep_check_modelled(&sweep, diag);
@@ -75,8 +77,8 @@ static bool run_run(const Options *options, Terminal *out, Diag *diag)
     bool ok = options_exclusive(options, OPTION_JSON, OPTION_CSV, diag) &&
               options_exclusive(options, OPTION_JSON, OPTION_DUMP_PASSES, diag) &&
               options_exclusive(options, OPTION_CSV, OPTION_DUMP_PASSES, diag) &&
-              options_exclusive(options, OPTION_CSV, OPTION_TIMELINE, diag) && read_cycles(options, &cycles, diag) &&
- target_open(options, &target, diag) &&
+              options_exclusive(options, OPTION_CSV, OPTION_TIMELINE, diag) &&
+              read_cycles(options, &cycles, diag) && target_open(options, &target, diag) &&
               (!option_given(options, OPTION_DUMP_PASSES) || dump_passes(&target, out, diag)) &&
               report_run(options, &target, cycles, out, diag);
     target_close(&target);
@@ -89,11 +91,11 @@ const Command RUN_COMMAND = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "explain one variant in depth",
-    .options =
-        INPUT_OPTIONS | EFFORT_OPTIONS | TAKES(VARIANT) | TAKES(DUMP_PASSES) | TAKES(JSON) | TAKES(CSV) | TAKES(HTML) | TAKES(TIMELINE) | TAKES(CYCLES),
+    .options = INPUT_OPTIONS | EFFORT_OPTIONS | TAKES(VARIANT) | TAKES(DUMP_PASSES) | TAKES(JSON) |
+               TAKES(CSV) | TAKES(HTML) | TAKES(TIMELINE) | TAKES(CYCLES),
     .examples = "regsim run workloads/half_mma.cu --variant cap=96\n"
                 "regsim run app.cu --variant blocks=4+smem --json\n"
-                "regsim run workloads/lessons/warps.trace --gpu toy --timeline\n"
+                "regsim run workloads/lessons/first_steps.trace --gpu toy --timeline\n"
                 "regsim run kernel.trace --variant cap=32 --dump-passes",
     .run = run_run,
 };

@@ -65,7 +65,8 @@ static bool sweep_once(const Options *options, const SweepPlan *plan, Terminal *
     else if (ok)
         sweep_text(&sweep, out);
     const char *page = option_text(options, OPTION_HTML);
-    ok = ok && (!page || sweep_page(&sweep, (CycleRange){0}, page, diag)) && sweep_check_modelled(&sweep, diag);
+    ok = ok && (!page || sweep_page(&sweep, (CycleRange){0}, page, diag)) &&
+         sweep_check_modelled(&sweep, diag);
     sweep_free(&sweep);
     subject_free(subject);
     return ok;

@@ -35,6 +35,8 @@ static bool read_options(Job *job, Diag *diag)
     return options_exclusive(options, OPTION_OUTPUTS, OPTION_AGAINST, diag) &&
            options_exclusive(options, OPTION_OUTPUTS, OPTION_MAX_ERROR, diag) &&
            options_exclusive(options, OPTION_OUTPUTS, OPTION_ALLOCATOR, diag) &&
+           options_exclusive(options, OPTION_OUTPUTS, OPTION_HTML, diag) &&
+           options_exclusive(options, OPTION_MEASURE_ONLY, OPTION_HTML, diag) &&
            options_exclusive(options, OPTION_MEASURE_ONLY, OPTION_MAX_ERROR, diag) &&
            option_real(options, OPTION_MAX_ERROR, 0, 1e6, &job->max_error, diag) &&
            variants_from_options(options, &job->variants, diag) &&
@@ -143,7 +145,8 @@ static bool validate(Job *job, Terminal *out, Diag *diag)
         json_print(validation_json(&job->validation), diag, &out->text);
     else
         validation_text(&job->validation, out);
-    return judge(job, diag);
+    const char *page = option_text(options, OPTION_HTML);
+    return (!page || validation_page(&job->validation, page, diag)) && judge(job, diag);
 }
 
 static bool run_validate(const Options *options, Terminal *out, Diag *diag)
@@ -164,7 +167,7 @@ const Command VALIDATE_COMMAND = {
     .most_operands = SIZE_MAX,
     .summary = "set predictions beside measurements on a GPU",
     .options = INPUT_OPTIONS | EFFORT_OPTIONS | VARIANT_OPTIONS | MEASURING_OPTIONS | TAKES(AGAINST) |
-               TAKES(OUTPUTS) | TAKES(MAX_ERROR) | TAKES(JSON),
+               TAKES(OUTPUTS) | TAKES(MAX_ERROR) | TAKES(JSON) | TAKES(HTML),
     .examples = "regsim validate kernel.cu --gpu mygpu.ini --save times.json\n"
                 "regsim validate --from times.json --max-error 10\n"
                 "regsim validate stencil.trace --against stencil.cu\n"

@@ -32,8 +32,7 @@ static CycleRange cycles_to_show(const Details *details, const DetailJob *job)
     const Machine *machine = &job->sweep->machine;
     double cycle_bytes = job->row->step.occupancy.warps_per_sm + BYTES_PER_ISSUE * machine->sm_schedulers;
     Cycle affordable = (Cycle)(TIMELINE_BYTES / cycle_bytes / (double)details->sharers);
-    return timeline_choose_cycles(job->sweep, job->row,
-                                  MAX(FEWEST_CYCLES, MIN(affordable, MOST_CYCLES)));
+    return timeline_choose_cycles(job->sweep, job->row, MAX(FEWEST_CYCLES, MIN(affordable, MOST_CYCLES)));
 }
 
 static bool add_detail(void *context, size_t index, Diag *diag)
@@ -44,9 +43,9 @@ static bool add_detail(void *context, size_t index, Diag *diag)
     json_object_set_new(job->variant, "listing", code_json(subject, job->row, CODE_BYTES / details->sharers));
     if (job->row->status != ROW_OK) return true;
     Timeline timeline;
-    bool ok =
-        timeline_record(job->sweep, job->row, cycles_to_show(details, job), &timeline, diag);
-    if (ok) json_object_set_new(job->variant, "timeline", timeline_json(&timeline, &job->row->candidate.program));
+    bool ok = timeline_record(job->sweep, job->row, cycles_to_show(details, job), &timeline, diag);
+    if (ok)
+        json_object_set_new(job->variant, "timeline", timeline_json(&timeline, &job->row->candidate.program));
     timeline_free(&timeline);
     return ok;
 }
@@ -105,7 +104,8 @@ static json_t *staircase_json(const Sweep *sweep)
 {
     BlockDemand demand = subject_demand(sweep->subject, &sweep->subject->original->resources);
     json_t *warps = json_array();
-    for (demand.registers = 1; demand.registers <= sweep->machine.registers_max_per_thread; demand.registers++)
+    for (demand.registers = 1; demand.registers <= sweep->machine.registers_max_per_thread;
+         demand.registers++)
         json_array_append_new(warps, json_integer(occupancy_of(&sweep->machine, demand).warps_per_sm));
     return warps;
 }
@@ -151,8 +151,8 @@ bool page_write(const Page *page, const char *summary, const char *path, Diag *d
     json_t *warnings = json_array();
     for (size_t i = 0; i < diag->warnings.count; i++)
         json_array_append_new(warnings, json_text(diag->warnings.items[i]));
-    json_t *data = json_pack("{si so so so sO}", "schema", JSON_SCHEMA, "summary", json_text(summary), "warnings",
-                             warnings, "states", timeline_legend_json(), "views", page->views);
+    json_t *data = json_pack("{si so so so sO}", "schema", JSON_SCHEMA, "summary", json_text(summary),
+                             "warnings", warnings, "states", timeline_legend_json(), "views", page->views);
     Buffer html = {0};
     page_html(data, &html);
     bool ok = file_write(path, html.data, html.size, diag);

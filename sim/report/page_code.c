@@ -65,8 +65,8 @@ static json_int_t quote_line(const Code *code, const Inst *inst, json_int_t *pla
     const LineProfile *line = explanation_line(&code->explanation, file, inst->line);
     json_int_t *place = &places[line - code->explanation.lines];
     if (!*place) {
-        json_array_append_new(lines,
-                              json_pack("[oio]", json_text(basename(file)), (int)line->line, json_text(line->text)));
+        json_array_append_new(
+            lines, json_pack("[oio]", json_text(basename(file)), (int)line->line, json_text(line->text)));
         *place = (json_int_t)json_array_size(lines);
     }
     return *place - 1;
@@ -96,16 +96,19 @@ static void add_ranges(json_t *json, const Code *code, Excerpt excerpt, Arena *a
 {
     const RegisterAnalysis *analysis = &code->analysis;
     json_t *ranges = json_array(), *events = json_array(), *names = json_object();
-    for (const LiveRange *range = analysis->ranges; range < analysis->ranges + analysis->range_count; range++) {
+    for (const LiveRange *range = analysis->ranges; range < analysis->ranges + analysis->range_count;
+         range++) {
         if (range->last < excerpt.first || range->first >= excerpt.end) continue;
-        json_array_append_new(ranges, json_pack("[iiiii]", (int)range->value, (int)range->first, (int)range->last,
-                                                (int)range->location, home_of(range)));
+        json_array_append_new(ranges, json_pack("[iiiii]", (int)range->value, (int)range->first,
+                                                (int)range->last, (int)range->location, home_of(range)));
         const char *name = analysis->values[range->value].name;
         if (name) json_object_set_new(names, arena_format(arena, "%u", range->value), json_text(name));
     }
-    for (const ValueEvent *event = analysis->events; event < analysis->events + analysis->event_count; event++)
+    for (const ValueEvent *event = analysis->events; event < analysis->events + analysis->event_count;
+         event++)
         if (event->inst >= excerpt.first && event->inst < excerpt.end)
-            json_array_append_new(events, json_pack("[iii]", (int)event->value, (int)event->inst, (int)event->role));
+            json_array_append_new(events,
+                                  json_pack("[iii]", (int)event->value, (int)event->inst, (int)event->role));
     json_object_set_new(json, "ranges", ranges);
     json_object_set_new(json, "events", events);
     json_object_set_new(json, "names", names);

@@ -65,7 +65,8 @@ static void print_ruler(const Chart *chart, CycleRange band)
     buffer_printf(&ruler, "  %-*s ", chart->label_width, "cycle");
     size_t start = ruler.size;
     for (Cycle cycle = band.from; cycle < band.until; cycle += TICK_CYCLES)
-        buffer_printf(&ruler, "%*s%" PRId64, (int)(start + (size_t)(cycle - band.from) - ruler.size), "", cycle);
+        buffer_printf(&ruler, "%*s%" PRId64, (int)(start + (size_t)(cycle - band.from) - ruler.size), "",
+                      cycle);
     terminal_newline(chart->out);
     terminal_put(chart->out, STYLE_FAINT, ruler.data);
     terminal_newline(chart->out);
@@ -128,7 +129,8 @@ static void print_issues(const WarpHistory *warp, const Program *program, Termin
         table_cell(&table, inst_text(&program->insts[moment->inst], &out->scratch));
         table_cell(&table, CHOICE_WORDS[moment->why]);
     }
-    terminal_heading(out, text_format(out, "What block %" PRIu64 ", warp %u issued", warp->block, warp->warp));
+    terminal_heading(out,
+                     text_format(out, "What block %" PRIu64 ", warp %u issued", warp->block, warp->warp));
     table_print(&table, out);
     if (issues > LISTED_ISSUES) terminal_paragraph(out, "  ", "and %u more", issues - LISTED_ISSUES);
 }
@@ -148,7 +150,8 @@ void timeline_text(const Timeline *timeline, const Program *program, Terminal *o
     CycleRange cycles = timeline->cycles;
     if (!timeline->warps.count) {
         terminal_heading(out, "Timeline");
-        terminal_paragraph(out, "  ", "No warp is on the SM in those cycles; choose earlier ones with --cycles.");
+        terminal_paragraph(out, "  ",
+                           "No warp is on the SM in those cycles; choose earlier ones with --cycles.");
         return;
     }
     Chart chart = {timeline, out, (int)strlen("cycle"), 0};
@@ -157,8 +160,8 @@ void timeline_text(const Timeline *timeline, const Program *program, Terminal *o
         chart.label_width = MAX(chart.label_width, (int)strlen(warp_label(warp, out)));
         chart.scheduler_count = MAX(chart.scheduler_count, warp->scheduler + 1);
     }
-    terminal_heading(out, text_format(out, "Timeline, cycles %" PRId64 " to %" PRId64, cycles.from,
-                                      cycles.until - 1));
+    terminal_heading(
+        out, text_format(out, "Timeline, cycles %" PRId64 " to %" PRId64, cycles.from, cycles.until - 1));
     terminal_paragraph(out, "  ", "A row is a warp (b block, w warp). --cycles FIRST..LAST shows others.");
     Cycle room = ((Cycle)out->width - chart.label_width - 3) / TICK_CYCLES * TICK_CYCLES;
     Cycle width = MAX(TICK_CYCLES, MIN(room, BAND_CYCLES));
@@ -203,8 +206,8 @@ json_t *timeline_json(const Timeline *timeline, const Program *program)
         json_array_append_new(choices, json_string(CHOICE_WORDS[i]));
     arena_free(&arena);
     return json_pack("{sI sI so so so}", "first_cycle", (json_int_t)timeline->cycles.from, "cycle_count",
-                     (json_int_t)(timeline->cycles.until - timeline->cycles.from), "warps", warps, "inst_texts",
-                     texts, "choice_texts", choices);
+                     (json_int_t)(timeline->cycles.until - timeline->cycles.from), "warps", warps,
+                     "inst_texts", texts, "choice_texts", choices);
 }
 
 static json_t *state_json(const char *key, char letter, const char *meaning)

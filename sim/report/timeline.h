@@ -11,7 +11,7 @@ CycleRange timeline_text_cycles(const Sweep *sweep);
 
 /* `program` is the row's. */
 void timeline_text(const Timeline *timeline, const Program *program, Terminal *out);
-/* docs/teaching.md lists the fields. */
+/* docs/report.md lists the fields. */
 json_t *timeline_json(const Timeline *timeline, const Program *program);
 /* Each state's key, letter and meaning: "issued", then the stall reasons. */
 json_t *timeline_legend_json(void);

@@ -27,12 +27,12 @@ bool cycle_range_parse(const char *text, CycleRange *range, Diag *diag)
     return ok;
 }
 
-CycleRange timeline_choose_cycles(const Sweep *sweep, const Row *row,
-                                  Cycle length)
+CycleRange timeline_choose_cycles(const Sweep *sweep, const Row *row, Cycle length)
 {
     const Prediction *prediction = &row->prediction;
     if (prediction->cycles <= SHORT_LAUNCH_CYCLES) return (CycleRange){0, length};
-    double blocks = (double)dim3_count(sweep->subject->launch.grid), sms = MIN(sweep->machine.chip_sms, blocks);
+    double blocks = (double)dim3_count(sweep->subject->launch.grid),
+           sms = MIN(sweep->machine.chip_sms, blocks);
     double waves = MAX(blocks / sms / prediction->occupancy.blocks_per_sm, 1);
     double share = MIN(STEADY_SHARE_OF_WAVE / waves, LEAD_IN_INSTS * sms / MAX(prediction->warp_insts, 1));
     Cycle from = (Cycle)(share * prediction->cycles / ROUND_CYCLES) * ROUND_CYCLES;
@@ -104,8 +104,7 @@ static bool watch(const Machine *machine, const Trace *trace, Timeline *timeline
     return ok;
 }
 
-bool timeline_record(const Sweep *sweep, const Row *row, CycleRange cycles,
-                     Timeline *timeline, Diag *diag)
+bool timeline_record(const Sweep *sweep, const Row *row, CycleRange cycles, Timeline *timeline, Diag *diag)
 {
     *timeline = (Timeline){.cycles = cycles};
     Playback playback;

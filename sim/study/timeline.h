@@ -31,12 +31,10 @@ typedef struct {
 
 /* At most `length` cycles of a ROW_OK: the start of a short launch, or a stretch well into a long one, where
  * the warps have left their prologue. */
-CycleRange timeline_choose_cycles(const Sweep *sweep, const Row *row,
-                                  Cycle length);
+CycleRange timeline_choose_cycles(const Sweep *sweep, const Row *row, Cycle length);
 
 /* For a ROW_OK whose code has been read. Nothing is extrapolated. Call timeline_free in any case. */
-bool timeline_record(const Sweep *sweep, const Row *row, CycleRange cycles,
-                     Timeline *timeline, Diag *diag);
+bool timeline_record(const Sweep *sweep, const Row *row, CycleRange cycles, Timeline *timeline, Diag *diag);
 void timeline_free(Timeline *timeline);
 
 /* NULL when the warp is not on the SM in that cycle. */

@@ -94,15 +94,14 @@ export class ListingView {
         const columns = { source: 8, index: 0.31 * width, text: 0.31 * width + 12, live: 0.64 * width };
         const lanes = lanesOf(variant, listing, columns.live + 20, width - 12);
         const values = valuesAt(listing, this.#cursor);
-        const rows = [];
-        for (let inst = this.#top; inst < end; inst++) rows.push(...this.#row(listing, inst, columns, width));
+        const rows = Array.from({ length: end - this.#top }, (_, row) => this.#row(listing, this.#top + row, columns, width));
         drawChart(this.#holder, LISTING_HEADER + (end - this.#top) * LINE_HEIGHT, "Instructions and live ranges", [
             label(columns.source, 36, "source", "axis-title"),
             label(columns.text, 36, "instruction", "axis-title"),
             label(columns.live, 36, "live", "axis-title end"),
             ...lanes.titles,
             line(0, LISTING_HEADER - 1, width, LISTING_HEADER - 1, "axis"),
-            ...rows,
+            ...rows.flat(),
             ...this.#ranges(listing, lanes, end, values),
         ]);
         byId("listing-note").textContent = describeInst(listing, this.#cursor, values);

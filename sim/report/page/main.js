@@ -1,5 +1,6 @@
 // Joins the parts of the page to the data, the keyboard and the address's fragment.
 /// <reference path="types.d.ts" />
+import { drawAccuracy } from "./accuracy.js";
 import { clamp } from "./chart.js";
 import { drawCyclesTable } from "./cycles_table.js";
 import { byId, fill, html, inputById } from "./dom.js";
@@ -17,6 +18,7 @@ let shownView = data.views[0];
 let chosenVariant = shownView.variants[0];
 
 function drawCharts() {
+    drawAccuracy(data.views, shownView, chosenVariant, showView);
     drawTimeChart(shownView, chosenVariant, chooseVariant);
     drawRegisterFile(chosenVariant);
 }

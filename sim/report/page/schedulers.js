@@ -39,7 +39,7 @@ export function drawSchedulers(timeline, states, cycle) {
             const names = waiting.map((warp) => html("span", { class: "warp-name", title: `next: ${instTextAt(timeline, warp, cycle)}` }, warpName(warp)));
             return html("li", {}, stateChip(state), html("span", {}, `${state.meaning}: `, ...names));
         });
-        return html("article", {}, html("h3", {}, `Scheduler ${scheduler}, cycle ${cycle}`), choiceOf(timeline, warps, cycle), html("ul", {}, ...waits));
+        return html("article", {}, html("h3", {}, `Scheduler ${scheduler}, cycle ${cycle.toLocaleString("en-US")}`), choiceOf(timeline, warps, cycle), html("ul", {}, ...waits));
     });
     fill(byId("schedulers"), cards);
 }

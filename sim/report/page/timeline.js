@@ -38,6 +38,23 @@ function* runsOf(warp, from, until) {
     for (const run of letters.matchAll(/#|(.)\1*/g)) yield { letter: run[0][0], first: start + (run.index ?? 0), count: run[0].length };
 }
 
+/**
+ * Where the `span` cycles with the most issues start.
+ * @type {(timeline: Timeline, span: number) => number}
+ */
+function busiestStart(timeline, span) {
+    const issues = new Array(timeline.cycle_count).fill(0);
+    for (const warp of timeline.warps)
+        for (const [i, letter] of [...warp.states].entries())
+            if (letter === ISSUE_LETTER) issues[warp.first_cycle - timeline.first_cycle + i]++;
+    let [gain, bestGain, best] = [0, 0, 0];
+    for (let start = 1; start + span <= issues.length; start++) {
+        gain += issues[start + span - 1] - issues[start - 1];
+        if (gain > bestGain) [bestGain, best] = [gain, start];
+    }
+    return timeline.first_cycle + best;
+}
+
 export class TimelineView {
     /** @type {Timeline | null} */
     #timeline = null;
@@ -68,12 +85,12 @@ export class TimelineView {
         showAll(".needs-timeline", Boolean(this.#timeline));
         byId("timeline-note").textContent = timelineNote(variant, timeline);
         if (!timeline || !this.#timeline) return;
-        this.#from = timeline.first_cycle;
-        this.#span = Math.min(timeline.cycle_count, USUAL_SHOWN_CYCLES);
+        this.#span = timeline.cycle_count < 2 * USUAL_SHOWN_CYCLES ? timeline.cycle_count : USUAL_SHOWN_CYCLES;
+        this.#from = timeline.first_cycle ? busiestStart(timeline, this.#span) : 0;
         Object.assign(inputById("cycle"), { min: timeline.first_cycle, max: timeline.first_cycle + timeline.cycle_count - 1 });
         const seen = this.#states.filter((state) => timeline.warps.some((warp) => warp.states.includes(state.letter)));
         fill(byId("timeline-legend"), seen.map(stateLegendItem));
-        this.goTo(timeline.first_cycle);
+        this.goTo(this.#from);
     }
 
     /** @param {number} cycles */
@@ -123,7 +140,7 @@ export class TimelineView {
             svg("text", { transform, class: "axis-title middle" }, rows.length > 6 ? "block and warp, by scheduler" : "warp"),
             bottomAxis(box, middle, linearTicks(this.#from, this.#from + this.#span - 1, 12), "cycle"),
             rect(x(this.#cursor), box.top - 4, x(1) - x(0), box.bottom - box.top + 4, "cursor"),
-            label(middle(this.#cursor), 10, String(this.#cursor), "callout middle"),
+            label(middle(this.#cursor), 10, this.#cursor.toLocaleString("en-US"), "callout middle"),
         ]);
         drawSchedulers(timeline, this.#states, this.#cursor);
     }
