@@ -197,7 +197,7 @@ static void print_summary(const Sweep *sweep, const Row *baseline, Terminal *out
     const Row *row = sweep->rows;
     const Resources *resources = &row->candidate.build.resources;
     const char *outcome = row->status == ROW_OK                ? time_with_band(row, arena)
-                          : row->status == ROW_CANNOT_SIMULATE ? "not modelled"
+                          : row->status == ROW_CANNOT_SIMULATE ? "no time"
                           : row->status == ROW_CANNOT_BUILD    ? "cannot build"
                                                                : "cannot launch";
     terminal_heading(out, text_format(out, "%s: %s%s", row_name(row, arena), outcome,

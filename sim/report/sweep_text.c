@@ -122,7 +122,7 @@ static void add_row(const Sweep *sweep, const Row *row, unsigned bar, Table *tab
     }
     table_cell(table, blocks_cell(&row->step.occupancy, arena));
     if (row->status == ROW_CANNOT_SIMULATE) {
-        table_remark(table, sweep->best ? row->reason : "not modelled");
+        table_remark(table, sweep->best ? text_format(out, "no time: %s", row->reason) : "no time");
         return;
     }
     double time = row->prediction.time_us;

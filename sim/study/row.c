@@ -51,13 +51,17 @@ static double band_of(const Row *row, const Machine *machine)
                              : MAX(band, spills ? machine->error_builtin_spill : machine->error_builtin);
 }
 
+void row_refuse_time(Row *row, const char *reason)
+{
+    row->status = ROW_CANNOT_SIMULATE;
+    row->reason = arena_strdup(&row->arena, reason);
+}
+
 static bool is_modelled(Row *row)
 {
     Diag verdict = {0};
-    if (!program_check_modelled(&row->candidate.program, &verdict)) {
-        row->status = ROW_CANNOT_SIMULATE;
-        row->reason = arena_strdup(&row->arena, diag_message(&verdict));
-    }
+    if (!program_check_modelled(&row->candidate.program, &verdict))
+        row_refuse_time(row, diag_message(&verdict));
     diag_free(&verdict);
     return row->status == ROW_OK;
 }

@@ -30,6 +30,7 @@ void row_assess(Row *row, const Subject *subject, const Machine *machine);
 /* Reads a ROW_OK's code and sets its prediction, mix and band. Code that is not modelled is a success with
  * ROW_CANNOT_SIMULATE. */
 bool row_simulate(Row *row, const Subject *subject, const Machine *machine, Diag *diag);
+void row_refuse_time(Row *row, const char *reason);
 /* Takes the outcome of a simulated row with identical code. */
 void row_share_outcome(Row *row, const Row *twin);
 void row_free(Row *row);

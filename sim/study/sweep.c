@@ -149,14 +149,20 @@ static bool disassemble_rows(Sweep *sweep, Diag *diag)
     return ok;
 }
 
+/* The default goes first: when it fails the input is at fault, and the others need not be tried. When another
+ * build fails, that is the reason in its row. */
 static bool simulate_row(void *context, size_t index, Diag *diag)
 {
     const Sweep *sweep = context;
-    Row *row = &sweep->rows[index];
-    if (row->status != ROW_OK || row->same_as || row_simulate(row, sweep->subject, &sweep->machine, diag))
-        return true;
-    if (row != sweep->baseline) diag_add_context(diag, "%s", variant_name(row->candidate.variant).text);
-    return false;
+    const Row *first = sweep->baseline->same_as ? sweep->baseline->same_as : sweep->baseline;
+    Row *row = &sweep->rows[((size_t)(first - sweep->rows) + index) % sweep->built_count];
+    if (row->status != ROW_OK || row->same_as) return true;
+    if (row == first) return row_simulate(row, sweep->subject, &sweep->machine, diag);
+    Diag own = {0};
+    if (!row_simulate(row, sweep->subject, &sweep->machine, &own)) row_refuse_time(row, diag_message(&own));
+    diag_copy_warnings(diag, &own);
+    diag_free(&own);
+    return true;
 }
 
 static void compare_rows(Sweep *sweep)

@@ -36,7 +36,7 @@ bool sweep_one(Sweep *sweep, const Subject *subject, const Machine *machine, Var
 
 /* What to build: the default, unless another row is clearly faster. NULL when no row has a time. */
 const Row *sweep_choice(const Sweep *sweep);
-/* Fails if no row has a time because the code is not modelled. */
+/* Fails if no row has a time because the code cannot be simulated. */
 bool sweep_check_modelled(const Sweep *sweep, Diag *diag);
 /* Frees the cubins, programs and instruction profiles, and keeps the figures. */
 void sweep_drop_code(Sweep *sweep);

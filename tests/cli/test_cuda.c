@@ -32,7 +32,7 @@ static void unclear_requests_say_what_is_missing(void **state)
     assert_refused(run_regsim("sweep", APP, "--kernel", "ragged"), 2,
                    "\n// launch: --kernel 'ragged' --grid ");
     assert_refused(run_regsim("sweep", RAGGED), 2, "one --arg for each parameter");
-    assert_refused(run_regsim("sweep", RAGGED, "--arg", "i32:1"), 2, "24 bytes");
+    assert_refused(run_regsim("sweep", RAGGED, "--arg", "i32:1"), 2, "has 24");
     assert_refused(run_regsim("sweep", "tests/cli/data/app.cu"), 2, "taps.h");
     assert_refused(run_regsim("run", APP, "--kernel", "squeezed", "--grid", "9999"), 2, "argument");
 }
@@ -118,7 +118,7 @@ static void unmodelled_code_keeps_its_static_facts(void **state)
     (void)state;
     Ran ran = run_regsim("sweep", APP, "--kernel", "sample", "--variants", "default");
     assert_refused(ran, 2, "TEX");
-    assert_says(ran.out, "16 (warps) not modelled");
+    assert_says(ran.out, "16 (warps) no time");
     assert_null(strstr(ran.out, " us"));
     ran = run_regsim("run", APP, "--kernel", "sample", "--json");
     assert_refused(ran, 2, "TEX");
