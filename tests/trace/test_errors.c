@@ -37,6 +37,7 @@ static void headers_are_checked(void **state)
         {"regsim trace 1\nblock 64, 64\n", "1024 threads at most"},
         {"regsim trace 1\nkernel \"k\n", "never closed"},
         {"regsim trace 1\ngrid 1\nblock 32\n", "no instructions"},
+        {"regsim trace 1; grid 1; block 32; registers 32; NOP", "give a cap with --caps"},
         {START "buffer y 4\n", "must come before the code"},
     };
     check_cases(CASES, COUNT_OF(CASES));
@@ -102,6 +103,7 @@ static void structure_and_limits_are_checked(void **state)
         {START "repeat 1,000 { NOP }", "no separator"},
         {START "repeat warp { NOP }", "put it in an 'if'"},
         {START "repeat 2000G { NOP }", "from 1 to 2^40"},
+        {START "repeat 1G { repeat 2G { NOP } }", "more than 2^60 trips"},
         {START "for i in 7..0 { NOP }", "counts upward"},
         {START "for i in 0..9999 { for j in 0..9999 { NOP } }", "past the limit"},
         {START "for i in 0..2000000000 { }", "past the limit"},

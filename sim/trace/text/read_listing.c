@@ -222,7 +222,7 @@ static bool read_weight(Scanner *scan, double *weight)
     const char *at = scan_here(scan);
     char *end = NULL;
     *weight = isdigit((unsigned char)*at) ? strtod(at, &end) : 0;
-    if (!(*weight > 0 && *weight <= 0x1p80)) return scan_fail_expected(scan, "a weight above 0");
+    if (!(*weight > 0 && *weight <= 0x1p60)) return scan_fail_expected(scan, "a weight above 0");
     scan->at = end;
     return true;
 }

@@ -18,8 +18,8 @@ typedef struct {
 typedef struct {
     Position position;
     VEC(Frame) frames;
-    Access *accesses;
-    Lanes *addresses;
+    VEC(Access) accesses;
+    VEC(uint64_t) listed;
 } Warp;
 
 typedef struct {
@@ -59,36 +59,46 @@ static bool check_offsets(const Script *script, const Pattern *pattern, const Po
     return true;
 }
 
-static bool make_access(const Script *script, const Pattern *pattern, const Position *position, uint32_t mask,
-                        Lanes *lanes, Access *access, Diag *diag)
+/* Addresses that follow no stride are added to the warp's list, which may move: `lanes` is then only a mark.
+ */
+static bool make_access(const Script *script, const Pattern *pattern, Warp *warp, uint32_t mask,
+                        Access *access, Diag *diag)
 {
     *access = (Access){.mask = mask & pattern->mask, .space = pattern->space};
     if (!access->mask) return true;
-    const char *fault = expr_evaluate(pattern->offset, position, access->mask, lanes);
-    if (fault)
-        return source_fail(&script->source, diag, pattern->at, "%s, in warp %u of block %" PRIu64, fault,
-                           position->warp, position->block);
-    if (pattern->bytes && !check_offsets(script, pattern, position, lanes, access->mask, diag)) return false;
-    if (lanes->listed) {
-        for (unsigned lane = 0; lane < WARP_SIZE; lane++) lanes->values[lane] += pattern->base;
-        if (!find_stride(lanes->values, access->mask, &access->base, &access->stride))
-            access->lanes = lanes->values;
-    } else {
-        access->base = pattern->base + lanes->base;
-        access->stride = (int64_t)lanes->stride;
+    Lanes lanes;
+    if (!script_evaluate(script, pattern->offset, pattern->at, &warp->position, access->mask, &lanes, diag) ||
+        (pattern->bytes && !check_offsets(script, pattern, &warp->position, &lanes, access->mask, diag)))
+        return false;
+    if (!lanes.listed) {
+        access->base = pattern->base + lanes.base;
+        access->stride = (int64_t)lanes.stride;
+        return true;
     }
+    VEC_RESERVE(&warp->listed, warp->listed.count + WARP_SIZE);
+    uint64_t *addresses = warp->listed.items + warp->listed.count;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++) addresses[lane] = pattern->base + lanes.values[lane];
+    if (find_stride(addresses, access->mask, &access->base, &access->stride)) return true;
+    access->lanes = addresses;
+    warp->listed.count += WARP_SIZE;
     return true;
 }
 
 static bool make_visit(const Script *script, Warp *warp, const Node *node, const Frame *frame, Visit *visit,
                        Diag *diag)
 {
+    uint32_t count = script->program->blocks[node->block].access_count;
+    Access *accesses = VEC_RESERVE(&warp->accesses, count);
     *visit = (Visit){node->block, frame->mask & node->mask, node->last_skipped, frame->weight * node->weight,
-                     warp->accesses};
-    for (uint32_t i = 0; i < script->program->blocks[node->block].access_count; i++)
-        if (!make_access(script, &node->patterns[i], &warp->position, visit->mask, &warp->addresses[i],
-                         &warp->accesses[i], diag))
-            return false;
+                     accesses};
+    warp->listed.count = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (!make_access(script, &node->patterns[i], warp, visit->mask, &accesses[i], diag)) return false;
+    for (size_t i = 0, next = 0; next < warp->listed.count; i++) {
+        if (!accesses[i].lanes) continue;
+        accesses[i].lanes = warp->listed.items + next;
+        next += WARP_SIZE;
+    }
     return true;
 }
 
@@ -152,8 +162,8 @@ static void close_block(BlockStream *base)
     ScriptStream *stream = (ScriptStream *)base;
     for (unsigned i = 0; i < launch_warps_per_block(&stream->script->launch); i++) {
         VEC_FREE(&stream->warps[i].frames);
-        free(stream->warps[i].accesses);
-        free(stream->warps[i].addresses);
+        VEC_FREE(&stream->warps[i].accesses);
+        VEC_FREE(&stream->warps[i].listed);
     }
     free(stream);
 }
@@ -169,8 +179,6 @@ static BlockStream *open_block(const PathSource *paths, uint64_t block, uint32_t
     for (unsigned i = 0; i < warps; i++) {
         Warp *warp = &stream->warps[i];
         warp->position = (Position){.block = block, .warp = i};
-        warp->accesses = xcalloc(script->most_accesses, sizeof(Access));
-        warp->addresses = xrealloc(NULL, script->most_accesses, sizeof(Lanes));
         VEC_PUSH(&warp->frames,
                  (Frame){.next = script->root, .mask = launch_warp_mask(&script->launch, i), .weight = 1});
     }
@@ -204,7 +212,6 @@ static void summarise(Script *script, Node *node, Summary *outer)
             const BasicBlock *block = &script->program->blocks[node->block];
             const Inst *last = &script->program->insts[block->first + block->count - 1];
             inner.has_barrier = inst_class(last) == CLASS_BARRIER && !node->last_skipped;
-            script->most_accesses = MAX(script->most_accesses, block->access_count);
         } else {
             summarise(script, node->body, &inner);
             summarise(script, node->otherwise, &inner);

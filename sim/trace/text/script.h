@@ -50,7 +50,6 @@ typedef struct {
     const Program *program;
     Launch launch;
     Node *root;
-    uint32_t most_accesses; /* of any visit */
 } Script;
 
 /* An empty script, which is released through `paths`. */

@@ -10,12 +10,13 @@ enum {
     MAX_WALK_WORK = 1 << 25, /* nodes and expression nodes evaluated in counting one block */
     MAX_STREAMED_STEPS = 1 << 28,
 };
+static const double MAX_NESTED_TRIPS = 0x1p60;
 
-static bool evaluate_control(const Script *script, const Node *node, const Position *position, uint32_t mask,
-                             Lanes *lanes, Diag *diag)
+bool script_evaluate(const Script *script, const Expr *expr, const char *at, const Position *position,
+                     uint32_t mask, Lanes *lanes, Diag *diag)
 {
-    const char *fault = expr_evaluate(node->control, position, mask, lanes);
-    return !fault || source_fail(&script->source, diag, node->at, "%s, in warp %u of block %" PRIu64, fault,
+    const char *fault = expr_evaluate(expr, position, mask, lanes);
+    return !fault || source_fail(&script->source, diag, at, "%s, in warp %u of block %" PRIu64, fault,
                                  position->warp, position->block);
 }
 
@@ -24,7 +25,7 @@ bool choice_taken(const Script *script, const Node *choice, const Position *posi
 {
     Lanes lanes;
     *taken = 0;
-    if (!evaluate_control(script, choice, position, mask, &lanes, diag)) return false;
+    if (!script_evaluate(script, choice->control, choice->at, position, mask, &lanes, diag)) return false;
     for (unsigned lane = 0; lane < WARP_SIZE; lane++)
         *taken |= (uint32_t)(lane_value(&lanes, lane) != 0) << lane;
     *taken &= mask;
@@ -51,7 +52,7 @@ bool repeat_run(const Script *script, const Node *repeat, const Position *positi
 {
     Lanes lanes;
     *run = (Run){.first = first};
-    if (!evaluate_control(script, repeat, position, mask, &lanes, diag)) return false;
+    if (!script_evaluate(script, repeat->control, repeat->at, position, mask, &lanes, diag)) return false;
     for (; mask; mask &= mask - 1) {
         unsigned lane = __builtin_ctz(mask);
         int64_t trips = lane_value(&lanes, lane);
@@ -105,6 +106,9 @@ static bool walk_nodes(Walk *walk, const Node *node, uint32_t mask, Times times)
 
 static bool walk_run(Walk *walk, const Node *repeat, const Run *run, Times times)
 {
+    if (times.real * (double)run->length > MAX_NESTED_TRIPS)
+        return source_fail(&walk->script->source, walk->diag, repeat->at,
+                           "with those around it, this repeat makes more than 2^60 trips");
     Run sample = *run;
     if (repeat->varies)
         shorten(&sample, repeat, (Shortening){.max_trips = VARYING_TRIPS}, walk->diag);

@@ -15,6 +15,9 @@ typedef struct {
     bool scattered; /* the kept ones are spread over the run */
 } Run;
 
+/* A fault is reported at `at` in the source. */
+bool script_evaluate(const Script *script, const Expr *expr, const char *at, const Position *position,
+                     uint32_t mask, Lanes *lanes, Diag *diag);
 /* Those of the lanes in `mask` that take the choice's body. */
 bool choice_taken(const Script *script, const Node *choice, const Position *position, uint32_t mask,
                   uint32_t *taken, Diag *diag);

@@ -109,6 +109,11 @@ bool finish_typed_code(Reader *reader)
     Program *program = reader->program;
     if (!reader->insts.count)
         return scan_fail(&reader->scan, reader->scan.at, "the trace has no instructions");
+    if (program->resources.registers)
+        return diag_fail(
+            reader->scan.diag,
+            "%s: a typed trace has no 'registers' line, as regsim allocates them; give a cap with --caps",
+            reader->scan.source.name);
     if (!emit_instruction(reader, inst_make(OP_EXIT, ""))) return false;
     reader->insts.items[reader->insts.count - 1].line = reader->insts.items[reader->insts.count - 2].line;
     VEC_PUSH(&reader->files, arena_strdup(&program->arena, reader->scan.source.name));
