@@ -183,7 +183,7 @@ static void text_is_read_as_people_save_it(void **state)
 {
     (void)state;
     TraceFile *file =
-        parse_trace("\xef\xbb\xbf# a comment\r\n\r\nREGSIM\tTrace 1  \r\nGRID 2\r\nBlock 32 // one\r\n"
+        parse_trace("\xef\xbb\xbf# a comment\r\n\r\nREGSIM\tTrace 1  \r\nGRID\u00a02\r\nBlock 32 // one\r\n"
                     "INPUT a;\r\nRepeat 3\r\n{\r\n\tfadd.ftz a,\ta, 1.5 ;\r\n}");
     assert_inst_text(&file->program, 1, "FADD.FTZ R0, R0, 1.5");
     trace_file_free(file);
