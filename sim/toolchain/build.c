@@ -88,8 +88,27 @@ static const Symbol *assembled_resources(const Image *image, const PtxasOutput *
     if (!kernel)
         diag_record(diag, STATUS_BAD_INPUT, NULL, "ptxas made no code for %.200s of %s", symbol, image->file);
     if (!kernel || !read_resources(image, kernel, resources, diag)) return NULL;
-    ptxas_spill_bytes(output, symbol, &resources->spill_store_bytes, &resources->spill_load_bytes);
+    SpillBytes own, with_callees;
+    if (ptxas_spill_bytes(output, symbol, &own, &with_callees) && own.stores >= 0 && own.loads >= 0) {
+        resources->spill_store_bytes = own.stores;
+        resources->spill_load_bytes = own.loads;
+    }
     return kernel;
+}
+
+static void add_notes(const PtxasOutput *output, Build *build)
+{
+    const char *log = buffer_text(&output->log);
+    for (char *note; (note = ptxas_next_note(&log));) VEC_PUSH(&build->notes, note);
+    SpillBytes own, all;
+    if (!ptxas_spill_bytes(output, build->symbol, &own, &all)) return;
+    if (all.stores > build->resources.spill_store_bytes)
+        VEC_PUSH(&build->notes, xstrdup("the functions that the kernel calls spill too: that is timed, but "
+                                        "is not in its spill bytes"));
+    else if (own.stores < 0 || own.loads < 0)
+        VEC_PUSH(&build->notes,
+                 xformat("ptxas -v miscounts the spill stores as %ld B; those shown are counted in the code",
+                         own.stores));
 }
 
 static bool adopt_cubin(const Module *module, PtxasOutput *output, const char *symbol, Build *build,
@@ -104,8 +123,7 @@ static bool adopt_cubin(const Module *module, PtxasOutput *output, const char *s
     build->symbol = xstrdup(symbol);
     build->cubin = output->cubin;
     output->cubin = (Buffer){0};
-    const char *log = output->log.data;
-    for (char *note; (note = ptxas_next_note(&log));) VEC_PUSH(&build->notes, note);
+    add_notes(output, build);
     return kernel != NULL;
 }
 

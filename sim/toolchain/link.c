@@ -193,9 +193,12 @@ bool link_code(const Image *image, const Image *listing, const Symbol *kernel, P
 static bool check_flow(const Image *image, const Program *program, Diag *diag)
 {
     for (const Inst *inst = program->insts; inst < program->insts + program->inst_count; inst++) {
+        const Operand *last_operand = inst->operand_count ? &inst->operands[inst->operand_count - 1] : NULL;
+        if (inst->op == OP_BRA && last_operand && last_operand->kind == OPERAND_SYMBOL)
+            return diag_fail(diag, "%s is cut short: it lacks the label %.200s", image->file,
+                             last_operand->name);
         bool lists_none =
-            inst_is_indirect_jump(inst) &&
-            (!inst->operand_count || inst->operands[inst->operand_count - 1].kind != OPERAND_TARGET);
+            inst_is_indirect_jump(inst) && (!last_operand || last_operand->kind != OPERAND_TARGET);
         if (lists_none || (inst_is_indirect_call(inst) && inst->operand_count == 2))
             return diag_fail(diag,
                              "%s: the %s at 0x%" PRIx32

@@ -179,23 +179,26 @@ char *ptxas_next_note(const char **log)
     return NULL;
 }
 
-/* When every spill moves to shared memory, ptxas 13.0 may take off too much and print a negative count. */
-static uint32_t reported_bytes(const char *number)
+/* figures := N "bytes stack frame," N "bytes spill stores," N "bytes spill loads" */
+static bool read_spill_bytes(const char *figures, SpillBytes *bytes)
 {
-    long bytes = strtol(number, NULL, 10);
-    return MAX(bytes, 0);
+    const char *stored = after_in_line(figures, "stack frame,"),
+               *loaded = after_in_line(figures, "spill stores,");
+    if (stored && loaded) *bytes = (SpillBytes){strtol(stored, NULL, 10), strtol(loaded, NULL, 10)};
+    return stored && loaded;
 }
 
-/* properties := "Function properties for" symbol newline N "bytes stack frame," N "bytes spill stores," N ...
- */
-void ptxas_spill_bytes(const PtxasOutput *output, const char *symbol, uint32_t *stores, uint32_t *loads)
+bool ptxas_spill_bytes(const PtxasOutput *output, const char *symbol, SpillBytes *own,
+                       SpillBytes *with_callees)
 {
     char *heading = xformat("Function properties for %s\n", symbol);
-    const char *found = strstr(buffer_text(&output->log), heading);
+    const char *line = after(buffer_text(&output->log), heading);
     free(heading);
-    const char *stored = found ? after_in_line(next_line(found), "stack frame,") : NULL;
-    const char *loaded = stored ? after_in_line(stored, "spill stores,") : NULL;
-    if (!loaded) return;
-    *stores = reported_bytes(stored);
-    *loads = reported_bytes(loaded);
+    if (!line || !read_spill_bytes(line, own)) return false;
+    *with_callees = (SpillBytes){0};
+    for (SpillBytes more; *line && !after_in_line(line, "Compiling entry function"); line = next_line(line))
+        if (read_spill_bytes(line, &more))
+            *with_callees =
+                (SpillBytes){with_callees->stores + more.stores, with_callees->loads + more.loads};
+    return true;
 }

@@ -32,5 +32,12 @@ void ptxas_output_free(PtxasOutput *output);
 char *ptxas_refusal(const PtxasOutput *output);
 /* The next remark at or after `*log` that a user would want to know of, to be freed; NULL after the last. */
 char *ptxas_next_note(const char **log);
-/* The static spill bytes that the log gives for a function, those of its callees left out. */
-void ptxas_spill_bytes(const PtxasOutput *output, const char *symbol, uint32_t *stores, uint32_t *loads);
+
+typedef struct {
+    long stores, loads;
+} SpillBytes;
+
+/* The static spill bytes that the log gives for a kernel. ptxas takes all that goes to shared memory off the
+ * kernel's own figures, its callees' part too, so those may be negative. */
+bool ptxas_spill_bytes(const PtxasOutput *output, const char *symbol, SpillBytes *own,
+                       SpillBytes *with_callees);

@@ -11,11 +11,11 @@ static const char *skip_continued_line(const char *text)
     return text;
 }
 
-static const char *skip_between_tokens(const char *text)
+static const char *skip_between_tokens(const char *text, bool starts_line)
 {
     for (;;) {
-        text += strspn(text, " \t\n\f\v");
-        if (*text == '#' || starts_with(text, "//")) {
+        for (; isspace((unsigned char)*text); text++) starts_line |= *text == '\n';
+        if ((*text == '#' && starts_line) || starts_with(text, "//")) {
             text = skip_continued_line(text);
         } else if (starts_with(text, "/*")) {
             const char *end = strstr(text + 2, "*/");
@@ -31,9 +31,9 @@ static bool is_in_word(char c)
     return isalnum((unsigned char)c) || c == '_' || c == '.' || c == '%' || c == '$';
 }
 
-Token token_at(const char *text)
+static Token read_token(const char *start)
 {
-    const char *start = skip_between_tokens(text), *end = start;
+    const char *end = start;
     if (is_in_word(*start)) {
         while (is_in_word(*end) || (*end == '\'' && isdigit((unsigned char)*start))) end++;
     } else if (*start == '"' || *start == '\'') {
@@ -45,9 +45,14 @@ Token token_at(const char *text)
     return (Token){start, (size_t)(end - start)};
 }
 
+Token token_at(const char *text)
+{
+    return read_token(skip_between_tokens(text, true));
+}
+
 Token token_next(Token token)
 {
-    return token_at(token.text + token.length);
+    return read_token(skip_between_tokens(token.text + token.length, false));
 }
 
 bool token_is(Token token, const char *text)

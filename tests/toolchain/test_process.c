@@ -1,0 +1,121 @@
+/* How tools are found, run and cleaned up after, with shell scripts standing in for them. */
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "support/test.h"
+#include "toolchain/interrupt.h"
+#include "toolchain/ptxas.h"
+
+static Diag diag;
+
+/* The script starts a process of its own, writes a file, and signals the process that ran it. */
+_Noreturn static void run_until_signalled(const char *temporary, int number)
+{
+    setenv("TMPDIR", temporary, 1);
+    signal(number, SIG_DFL);
+    toolchain_clean_up_on_signals();
+    const char *script =
+        xformat("sleep 1000 & echo > \"$TMPDIR/half-written\"; kill -%d $PPID; wait", number);
+    ProcessResult result;
+    process_run((const char *[]){"/bin/sh", "-c", script, NULL}, workspace_create(&diag), false, &result,
+                &diag);
+    _exit(1);
+}
+
+/* This comes first, while the test program has no janitor for its children to inherit. */
+static void no_signal_leaves_a_process_or_a_file(void **state)
+{
+    (void)state;
+    const int numbers[] = {SIGINT, SIGTERM, SIGKILL};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        const char *temporary = scratch_folder("temporary");
+        int alive[2], status;
+        assert_int_equal(pipe(alive), 0);
+        pid_t child = fork();
+        if (!child) run_until_signalled(temporary, numbers[i]);
+        close(alive[1]);
+        assert_int_equal(waitpid(child, &status, 0), child);
+        assert_true(WIFSIGNALED(status) && WTERMSIG(status) == numbers[i]);
+        char byte;
+        alarm(60);
+        assert_int_equal(read(alive[0], &byte, 1), 0); /* the end comes when the last holder dies */
+        alarm(0);
+        close(alive[0]);
+        assert_int_equal(rmdir(temporary), 0);
+    }
+}
+
+static void passes_arguments_as_they_are(void **state)
+{
+    (void)state;
+    char *folder = workspace_create(&diag);
+    ProcessResult result;
+    const char *argv[] = {"/bin/sh", "-c", "printf %s \"$0\"; head -c 200000 /dev/zero >&2; exit 7",
+                          "a b;$HOME", NULL};
+    assert_ok(process_run(argv, folder, true, &result, &diag), &diag);
+    assert_int_equal(result.status, 7);
+    assert_string_equal(result.out.data, "a b;$HOME");
+    assert_int_equal(result.err.size, 200000);
+    process_result_free(&result);
+    workspace_remove(folder);
+}
+
+static void a_missing_tool_has_its_own_status(void **state)
+{
+    (void)state;
+    char *path = tool_find(&(Toolkit){.folder = scratch_folder("empty")}, TOOL_PTXAS, &diag);
+    assert_int_equal(diag.status, STATUS_MISSING_TOOL);
+    assert_fails_with(path, &diag, "there is no ptxas in");
+}
+
+/* Assembles twice with a ptxas that counts its runs, then does what `script` says. */
+static bool assemble_twice(const char *script, PtxasOutput *output)
+{
+    char *text = xformat("#!/bin/sh\nprintf x >> '%s'\n%s\n", scratch_file("runs", ""), script);
+    Toolkit toolkit = {scratch_folder("tools"), cache_open(scratch_path("cache"), 1 << 20)};
+    chmod(scratch_file("tools/ptxas", text), 0700);
+    PtxasJob job = {.toolkit = &toolkit, .file = "k.ptx", .target = "sm_90", .flags = &(Words){0}};
+    Buffer ptx = {text, 1, 1};
+    ptxas_assemble(&job, &ptx, output, &diag);
+    ptxas_output_free(output);
+    bool done = ptxas_assemble(&job, &ptx, output, &diag);
+    cache_close(toolkit.cache);
+    free(text);
+    return done;
+}
+
+static void caches_a_refusal_but_no_accident(void **state)
+{
+    (void)state;
+    PtxasOutput output;
+    assert_ok(assemble_twice("echo 'ptxas k.ptx, line 9; error   : Too few' >&2; exit 255", &output), &diag);
+    char *refusal = ptxas_refusal(&output);
+    assert_string_equal(refusal, "ptxas: PTX line 9: Too few");
+    assert_string_equal(file_text(scratch_path("runs")), "x");
+    free(refusal);
+    ptxas_output_free(&output);
+
+    static const char *const ACCIDENTS[][2] = {
+        {"echo 'ptxas fatal   : Memory allocation failure' >&2; exit 255", "Memory allocation failure"},
+        {"kill -9 $$", "died of a signal"},
+        {"echo cut > regsim_output.cubin", "could not write all of"},
+    };
+    for (size_t i = 0; i < COUNT_OF(ACCIDENTS); i++) {
+        assert_fails_with(assemble_twice(ACCIDENTS[i][0], &output), &diag, ACCIDENTS[i][1]);
+        assert_string_equal(file_text(scratch_path("runs")), "xx");
+        ptxas_output_free(&output);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(no_signal_leaves_a_process_or_a_file),
+        cmocka_unit_test(passes_arguments_as_they_are),
+        cmocka_unit_test(a_missing_tool_has_its_own_status),
+        cmocka_unit_test(caches_a_refusal_but_no_accident),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
