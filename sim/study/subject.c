@@ -147,6 +147,7 @@ static bool refuse_incomplete_launch(Subject *subject, const char *missing, Diag
     module_kernels(subject->module, &kernel_count);
     char *blank = kernel_launch_template(subject->kernel);
     const char *arguments = strstr(blank, " --arg");
+    const char *blank_shared = subject->kernel->uses_dynamic_shared ? " --smem BYTES" : "";
     diag_record(diag, STATUS_BAD_INPUT, NULL,
                 "%s needs %s.\nFill in the capitals, and put %s on the command line:\n// launch:%s --grid %s "
                 "--block %s%s%s",
@@ -155,7 +156,7 @@ static bool refuse_incomplete_launch(Subject *subject, const char *missing, Diag
                 launch->grid.x ? dim3_text(launch->grid, arena) : "BLOCKS",
                 launch->block.x ? dim3_text(launch->block, arena) : "THREADS",
                 launch->dynamic_shared_bytes ? arena_format(arena, " --smem %u", launch->dynamic_shared_bytes)
-                                             : "",
+                                             : blank_shared,
                 arguments ? arguments : "");
     free(blank);
     return false;

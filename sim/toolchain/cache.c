@@ -123,19 +123,6 @@ static void make_folders(const char *folder)
     free(path);
 }
 
-/* The file has no name until it is whole, so not even a kill leaves a part behind. */
-static bool write_unnamed(const char *folder, const char *path, const Buffer *packed)
-{
-    int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-    if (descriptor < 0) return false;
-    char *own_path = xformat("/proc/self/fd/%d", descriptor);
-    bool linked = write(descriptor, packed->data, packed->size) == (ssize_t)packed->size &&
-                  linkat(AT_FDCWD, own_path, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
-    free(own_path);
-    close(descriptor);
-    return linked;
-}
-
 void cache_put(Cache *cache, Digest key, const void *bytes, size_t size)
 {
     if (!cache || size > MAX_ENTRY_BYTES - KEY_BYTES) return;
@@ -144,8 +131,7 @@ void cache_put(Cache *cache, Digest key, const void *bytes, size_t size)
     char *path = entry_path(cache, key);
     Buffer packed = pack(key, bytes, size);
     Diag ignored = {0};
-    if (packed.size && !write_unnamed(cache->folder, path, &packed))
-        file_write(path, packed.data, packed.size, &ignored);
+    if (packed.size) file_write(path, packed.data, packed.size, &ignored);
     diag_free(&ignored);
     buffer_free(&packed);
     free(path);

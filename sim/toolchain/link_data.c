@@ -1,11 +1,12 @@
 #include "toolchain/linker.h"
 #include "toolchain/text.h"
 
-enum { MAX_BANK_BYTES = 1 << 16, MAX_INITIAL_BYTES = 1 << 30, POINTER_BYTES = 8 };
+enum { MAX_BANK_BYTES = 1 << 16, MAX_DATA_BYTES = 1 << 29, POINTER_BYTES = 8 };
 
 typedef struct {
     Linker *linker;
     bool follow_pointers;
+    uint64_t copied_bytes;
     uint8_t **contents; /* the program's copy of each section that has any */
     VEC(ConstantBank) banks;
     VEC(Variable) variables;
@@ -33,7 +34,10 @@ static bool copy_section(Data *data, uint32_t index)
     const Section *section = &linker->image->sections.items[index];
     uint32_t bank = kernel_bank(linker, section);
     if (bank == NOT_FOUND && !(is_global(section) && section->bytes.size)) return true;
-    if (section->size > (bank == NOT_FOUND ? MAX_INITIAL_BYTES : MAX_BANK_BYTES))
+    data->copied_bytes += MIN(section->size, MAX_DATA_BYTES + 1);
+    if (data->copied_bytes > MAX_DATA_BYTES)
+        return diag_fail(linker->diag, "%s has more than 512 MiB of initial data", linker->image->file);
+    if (bank != NOT_FOUND && section->size > MAX_BANK_BYTES)
         return diag_fail(linker->diag, "%s is damaged: its section %.100s is too large", linker->image->file,
                          section->name);
     data->contents[index] = arena_alloc(&linker->program->arena, section->size, 1);

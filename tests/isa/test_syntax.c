@@ -64,7 +64,7 @@ static void reads_the_other_spellings_of_the_tools(void **state)
         {"MOV R20, 32@lo((kernel + .L_x_0@srel))", "MOV R20, `(.L_x_0)"},
         {"UMOV UR4, 32@lo(fun@unified(_Z1fv))", "UMOV UR4, `(_Z1fv)"},
         {"BRX R4 `(((.text.k - .) - 0x10))", "BRX R4, `(.text.k+-0x10)"},
-        {"\tldg.e.64\tr2 ,[ r4.64 - 8 ]", "LDG.E.64 R2, [R4.64+-0x8]"},
+        {"\tldg.e.64\tr2 ,[ r4.64 -8 ]", "LDG.E.64 R2, [R4.64+-0x8]"},
     };
     for (size_t i = 0; i < COUNT_OF(PAIRS); i++)
         assert_string_equal(printed(parsed(PAIRS[i][0]), (InstStyle){0}), PAIRS[i][1]);

@@ -86,7 +86,7 @@ static const char *saved(const char *name, const Buffer *bytes)
 static const char *run(Tool tool, const char *const *arguments)
 {
     ProcessResult result;
-    assert_ok(tool_run(&toolkit, tool, arguments, scratch_folder("tools"), false, &result, &diag), &diag);
+    assert_ok(tool_run(&toolkit, tool, arguments, scratch_path("."), false, &result, &diag), &diag);
     if (result.status) fail_msg("%s", result.err.data);
     const char *path = saved("printed", &result.out);
     process_result_free(&result);
@@ -180,7 +180,9 @@ static void builds_disassembled_together_keep_their_own_addresses(void **state)
     build_free(&builds[0]);
     build = builds[1];
     read_program();
-    assert_int_equal(program.blocks[program.block_count - 2].loop_depth, 1);
+    unsigned blocks_in_loop = 0;
+    for (uint32_t i = 0; i < program.block_count; i++) blocks_in_loop += program.blocks[i].loop_depth;
+    assert_int_equal(blocks_in_loop, 1);
     assert_contains(program_text(), "STS");
 }
 

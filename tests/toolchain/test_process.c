@@ -74,7 +74,7 @@ static void a_missing_tool_has_its_own_status(void **state)
 static bool assemble_twice(const char *script, PtxasOutput *output)
 {
     char *text = xformat("#!/bin/sh\nprintf x >> '%s'\n%s\n", scratch_file("runs", ""), script);
-    Toolkit toolkit = {scratch_folder("tools"), cache_open(scratch_path("cache"), 1 << 20)};
+    Toolkit toolkit = {scratch_path("tools"), cache_open(scratch_path("cache"), 1 << 20)};
     chmod(scratch_file("tools/ptxas", text), 0700);
     PtxasJob job = {.toolkit = &toolkit, .file = "k.ptx", .target = "sm_90", .flags = &(Words){0}};
     Buffer ptx = {text, 1, 1};
@@ -90,6 +90,7 @@ static void caches_a_refusal_but_no_accident(void **state)
 {
     (void)state;
     PtxasOutput output;
+    scratch_folder("tools");
     assert_ok(assemble_twice("echo 'ptxas k.ptx, line 9; error   : Too few' >&2; exit 255", &output), &diag);
     char *refusal = ptxas_refusal(&output);
     assert_string_equal(refusal, "ptxas: PTX line 9: Too few");
