@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "toolchain/signature.h"
 #include "toolchain/source.h"
+#include "toolchain/text.h"
 #include "toolchain/unit.h"
 
 static bool advise_flag(const Module *module, const Kernel *kernel, Variant variant, unsigned block_threads,
@@ -43,18 +45,55 @@ static bool build_edited(const Module *module, const char *source, Build *build,
     return done;
 }
 
+static Buffer with_advice(const char *text, const char *identifier, const Advice *advice)
+{
+    return source_with_attribute(text, identifier, advice->text, advice->statement ? advice->statement : "");
+}
+
+/* The header that an `#include "name"` line names, edited. Empty unless it defines the kernel. */
+static Buffer header_with_advice(const Module *module, const char *line, const char *identifier,
+                                 const Advice *advice)
+{
+    Buffer header = {0}, edited = {0};
+    line = skip_blanks(line);
+    if (!take(&line, "#") || !take(&line, "include") || !take(&line, "\"")) return edited;
+    const char *slash = strrchr(module->path, '/');
+    int folder_length = slash && *line != '/' ? (int)(slash + 1 - module->path) : 0;
+    char *path = xformat("%.*s%.*s", folder_length, module->path, (int)strcspn(line, "\"\n"), line);
+    Diag unreadable = {0};
+    if (file_read_text(path, MAX_INPUT_BYTES, &header, &unreadable))
+        edited = with_advice(header.data, identifier, advice);
+    diag_free(&unreadable);
+    buffer_free(&header);
+    free(path);
+    return edited;
+}
+
+/* A header that defines the kernel takes the place of the line that includes it. */
+static Buffer source_with_advice(const Module *module, const char *identifier, const Advice *advice)
+{
+    const char *text = buffer_text(&module->text);
+    Buffer source = with_advice(text, identifier, advice);
+    for (const char *line = text; *line && !source.size; line = next_line(line)) {
+        Buffer header = header_with_advice(module, line, identifier, advice);
+        if (header.size)
+            buffer_printf(&source, "%.*s%s\n%s", (int)(line - text), text, header.data, next_line(line));
+        buffer_free(&header);
+    }
+    return source;
+}
+
 static bool paste_into_source(const Module *module, Advice *advice, Diag *diag)
 {
     Build *build = &advice->build;
     char *identifier = kernel_identifier(build->kernel->name);
-    Buffer source = source_with_attribute(buffer_text(&module->text), identifier, advice->text,
-                                          advice->statement ? advice->statement : "");
+    Buffer source = source_with_advice(module, identifier, advice);
     bool done = true;
     if (source.size)
         done = build_edited(module, source.data, build, diag);
     else
-        build->refusal =
-            xformat("%s does not itself spell out the definition of %s", module->path, identifier);
+        build->refusal = xformat("neither %s nor a header beside it spells out the definition of %s",
+                                 module->path, identifier);
     buffer_free(&source);
     free(identifier);
     return done;

@@ -24,7 +24,8 @@ static bool read_start(const char *path, Buffer *start, Diag *diag)
     start->size = fread(start->data, 1, SAMPLE_BYTES, file);
     int error = ferror(file) ? errno : 0;
     fclose(file);
-    return !error || diag_fail(diag, "cannot read %s: %s", path, strerror(error));
+    if (error) return diag_fail(diag, "cannot read %s: %s", path, strerror(error));
+    return start->size || diag_fail(diag, "%s is empty", path);
 }
 
 static bool is_host_binary(const Buffer *start)
@@ -63,19 +64,26 @@ static InputKind recognise_text(const char *text, const char *path)
     return is_cuda(text, path) ? INPUT_CUDA : INPUT_OTHER;
 }
 
+/* As far as it is text. The reader of its kind will say what is wrong with the rest. */
+static const char *as_text(Buffer *start)
+{
+    Diag ignored = {0};
+    text_normalise(start, "", &ignored);
+    diag_free(&ignored);
+    return buffer_text(start);
+}
+
 bool input_recognise(const char *path, InputKind *kind, Diag *diag)
 {
     Buffer start = {0};
-    Diag not_text = {0};
     bool readable = read_start(path, &start, diag);
     *kind = INPUT_OTHER;
     if (cubin_recognise(start.data, start.size))
         *kind = INPUT_CUBIN;
     else if (is_host_binary(&start))
         *kind = INPUT_HOST_BINARY;
-    else if (start.size && text_normalise(&start, path, &not_text))
-        *kind = recognise_text(start.data, path);
-    diag_free(&not_text);
+    else
+        *kind = recognise_text(as_text(&start), path);
     buffer_free(&start);
     return readable;
 }

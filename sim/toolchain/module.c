@@ -14,8 +14,6 @@
 #include "toolchain/source.h"
 #include "toolchain/unit.h"
 
-enum { MAX_INPUT_BYTES = 1 << 29 };
-
 static Unit *add_unit(Module *module, UnitKind kind)
 {
     VEC_PUSH(&module->units, (Unit){.kind = kind});

@@ -7,6 +7,8 @@
 #include "toolchain/ptx.h"
 #include "toolchain/tool.h"
 
+enum { MAX_INPUT_BYTES = 1 << 29 };
+
 typedef enum { UNIT_PTX, UNIT_CUBIN, UNIT_LISTING } UnitKind;
 
 /* One translation unit. Only a host binary has more than one. */

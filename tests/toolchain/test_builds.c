@@ -203,6 +203,20 @@ static void rebuilds_advice_as_pasted(void **state)
     assert_null(advice.text); /* its bounds would override the flag */
 }
 
+static void pastes_advice_into_a_header(void **state)
+{
+    (void)state;
+    scratch_file("fill.cuh", "#pragma once\ntemplate <class T> __global__ void fill(T *x) { *x = 1; }");
+    open_input(scratch_file("main.cu", "#include \"fill.cuh\"\nvoid go(int *x) { fill<<<1, 1>>>(x); }"));
+    Advice advice;
+    assert_ok(advice_make(module, module_choose_kernel(module, NULL, &diag), variant_named("cap=32"), 120,
+                          ADVICE_IN_SOURCE, &advice, &diag),
+              &diag);
+    assert_null(advice.build.refusal);
+    assert_true(advice.build.cubin.size > 0);
+    advice_free(&advice);
+}
+
 static void passes_flags_on_and_says_which_cap_applies(void **state)
 {
     (void)state;
@@ -314,6 +328,7 @@ int main(void)
         cmocka_unit_test(a_build_its_cubin_and_its_listing_agree),
         cmocka_unit_test(builds_disassembled_together_keep_their_own_addresses),
         cmocka_unit_test(rebuilds_advice_as_pasted),
+        cmocka_unit_test(pastes_advice_into_a_header),
         cmocka_unit_test(passes_flags_on_and_says_which_cap_applies),
         cmocka_unit_test(compiles_again_only_when_a_header_changes),
         cmocka_unit_test(builds_ptx_from_other_compilers),

@@ -32,13 +32,14 @@ static void recognises_inputs_by_content(void **state)
         {"\t.target\tsm_90\n\t.elftype\t@\"ET_EXEC\"\n", INPUT_LISTING},
         {"!<arch>\n", INPUT_HOST_BINARY},
         {"# like __global__ void k\nregsim trace 1\n", INPUT_OTHER},
-        {"", INPUT_OTHER},
+
     };
     InputKind kind;
     for (size_t i = 0; i < COUNT_OF(INPUTS); i++) {
         assert_ok(input_recognise(scratch_file("input.txt", INPUTS[i].text), &kind, &diag), &diag);
         assert_int_equal(kind, INPUTS[i].kind);
     }
+    assert_fails_with(input_recognise(scratch_file("blank", ""), &kind, &diag), &diag, "blank is empty");
     assert_fails_with(input_recognise(scratch_path("absent"), &kind, &diag), &diag, "cannot open");
 }
 
