@@ -165,6 +165,36 @@ static void patterns_give_addresses(void **state)
     trace_file_free(file);
 }
 
+static void expressions_agree_for_constants_and_lanes(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *text;
+        int64_t value; /* for n = 5 */
+    } CASES[] = {{"1 + 2*n - 3", 8},
+                 {"(n - 8)/2", -2},
+                 {"(n - 8)%4", 1},
+                 {"(n - 9)/3", -2},
+                 {"(n - 9)%3", 2},
+                 {"1 << n >> 2", 8},
+                 {"n & 6 | 8 ^ 1", 13},
+                 {"-n*n", -25},
+                 {"n > 4 && !0", 1},
+                 {"n <= 4 || n != 5", 0},
+                 {"min(n, 3) + max(n, 7)", 10},
+                 {"{7, 9}[n%2]", 9}};
+    for (size_t i = 0; i < 2 * COUNT_OF(CASES); i++) {
+        char *text = xformat(START "let n = %s\nLDG.U8 v, global[1000 + (%s)]", i % 2 ? "lane" : "5",
+                             CASES[i / 2].text);
+        TraceFile *file = parse_trace(text);
+        WarpPath path = read_warp_path(&file->trace, 0, 0, 0);
+        assert_int_equal(access_address(path.visits.items[0].accesses, 5), 1000 + CASES[i / 2].value);
+        warp_path_free(&path);
+        trace_file_free(file);
+        free(text);
+    }
+}
+
 static void options_replace_the_launch(void **state)
 {
     (void)state;
@@ -238,6 +268,7 @@ int main(void)
         cmocka_unit_test(conditions_and_counts_set_the_masks),
         cmocka_unit_test(a_path_that_depends_on_the_trip_is_counted_or_sampled),
         cmocka_unit_test(patterns_give_addresses),
+        cmocka_unit_test(expressions_agree_for_constants_and_lanes),
         cmocka_unit_test(options_replace_the_launch),
         cmocka_unit_test(text_is_read_as_people_save_it),
         cmocka_unit_test(every_bundled_trace_runs),

@@ -79,8 +79,43 @@ static const char *look_up(const Expr *expr, uint32_t mask, Lanes *lanes)
     return NULL;
 }
 
+static uint64_t *list_lanes(Lanes *lanes)
+{
+    if (!lanes->listed) {
+        uint64_t value = lanes->base, stride = lanes->stride;
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++, value += stride) lanes->values[lane] = value;
+    }
+    lanes->listed = true;
+    return lanes->values;
+}
+
+/* The operators that addresses are made of have loops of their own, for speed. */
+static const char *combine_lanes(ExprOp op, Lanes *left, Lanes *right, uint32_t mask)
+{
+    uint64_t *restrict a = list_lanes(left), *restrict b = list_lanes(right);
+    switch (op) {
+    case EXPR_ADD:
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++) a[lane] += b[lane];
+        return NULL;
+    case EXPR_MULTIPLY:
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++) a[lane] *= b[lane];
+        return NULL;
+    case EXPR_BIT_AND:
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++) a[lane] &= b[lane];
+        return NULL;
+    case EXPR_SHIFT_RIGHT:
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++) a[lane] = (int64_t)a[lane] >> MIN(b[lane], 63);
+        return NULL;
+    default:
+        for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+            if (!expr_apply(op, a[lane], b[lane], (int64_t *)&a[lane]) && has_lane(mask, lane))
+                return "a division by zero";
+        return NULL;
+    }
+}
+
 /* Leaves the result in `left`. */
-static const char *combine(ExprOp op, Lanes *left, const Lanes *right, uint32_t mask)
+static const char *combine(ExprOp op, Lanes *left, Lanes *right, uint32_t mask)
 {
     int64_t value;
     if (is_uniform(left) && is_uniform(right) && expr_apply(op, left->base, right->base, &value))
@@ -93,14 +128,7 @@ static const char *combine(ExprOp op, Lanes *left, const Lanes *right, uint32_t 
             return set_strided(left, left->base * right->base,
                                left->stride * right->base + right->stride * left->base);
     }
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++) {
-        value = 0;
-        if (has_lane(mask, lane) && !expr_apply(op, lane_value(left, lane), lane_value(right, lane), &value))
-            return "a division by zero";
-        left->values[lane] = value;
-    }
-    left->listed = true;
-    return NULL;
+    return combine_lanes(op, left, right, mask);
 }
 
 const char *expr_evaluate(const Expr *expr, const Position *position, uint32_t mask, Lanes *result)

@@ -63,6 +63,12 @@ Expr expression_of(Reader *reader, ExprOp op, Expr left, Expr right)
     if (left.op == EXPR_CONSTANT && right.op == EXPR_CONSTANT &&
         expr_apply(op, left.value, right.value, &value))
         return constant_expression(value);
+    /* Division rounds down, so by a power of two it is a shift, which is far quicker. */
+    if ((op == EXPR_DIVIDE || op == EXPR_REMAINDER) && right.op == EXPR_CONSTANT && right.value > 0 &&
+        __builtin_popcountll(right.value) == 1) {
+        right.value = op == EXPR_DIVIDE ? __builtin_ctzll(right.value) : right.value - 1;
+        op = op == EXPR_DIVIDE ? EXPR_SHIFT_RIGHT : EXPR_BIT_AND;
+    }
     return (Expr){op, left.size + right.size + 1,    left.repeats | right.repeats,
                   0,  keep_expression(reader, left), .right = keep_expression(reader, right)};
 }
