@@ -114,7 +114,7 @@ static bool goes_nowhere(const Warp *warp, Frame *frame)
 static bool wait_in_loop(Warp *warp, Frame *frame)
 {
     frame->fingerprint = 0;
-    if (frame->trips.plan->polls) return !warp_yield(warp) && pause_warp(warp, WARP_SPINS);
+    if (frame->trips.plan->reads_others) return !warp_yield(warp) && pause_warp(warp, WARP_SPINS);
     warp_fail(warp, header_inst(warp), "starts a loop that never ends with these arguments");
     return false;
 }
@@ -187,14 +187,15 @@ static void answer_proposals(BlockRun *run, const Warp *proposer)
 static Warp *find_warp(const BlockRun *run, WarpState state, bool must_poll_global)
 {
     for (Warp *warp = run->warps; warp < run->warps + run->warp_count; warp++)
-        if (warp->state == state && (!must_poll_global || innermost(warp)->plan->polls_global)) return warp;
+        if (warp->state == state && (!must_poll_global || innermost(warp)->plan->polls & MEMORY_GLOBAL))
+            return warp;
     return NULL;
 }
 
 static void end_wait(Warp *warp)
 {
     const LoopPlan *loop = innermost(warp)->plan;
-    if (!loop->polls_global || warp->abandons) {
+    if (!(loop->polls & MEMORY_GLOBAL) || warp->abandons) {
         warp_fail(warp, header_inst(warp),
                   "is deadlocked: it starts a loop that waits for a store which no warp makes");
     } else if (warp->run->regions) {

@@ -15,13 +15,15 @@ enum {
 /* Where the driver puts things in constant bank 0. */
 typedef struct {
     uint32_t parameters, shared_reserve;
-    uint32_t constant_window, grid_workspace;
+    uint32_t constant_window, grid_workspace, descriptor;
+    uint32_t parameter_pointer; /* a generic address, for __grid_constant__: that of the bank's... */
+    uint32_t parameter_pointee; /* ...byte at this offset */
 } DriverLayout;
 enum { BLOCK_DIM = 0, GRID_DIM = 0xc, SHARED_BASE = 0x18, LOCAL_BASE = 0x20, DYNAMIC_SHARED = 0x2c };
 enum { COMMON_BYTES = 0x38 };
 
-static const DriverLayout BEFORE_HOPPER = {0x160, 0, 0x50, 0x8c};
-static const DriverLayout HOPPER = {0x210, 1024, 0xd0, 0x44};
+static const DriverLayout BEFORE_HOPPER = {0x160, 0, 0x50, 0x8c, 0x118, 0x40, 0};
+static const DriverLayout HOPPER = {0x210, 1024, 0xd0, 0x44, 0x208, 0x198, 0x210};
 
 static uint8_t *bank_bytes(MemoryImage *image, unsigned bank)
 {
@@ -222,6 +224,12 @@ static void put_driver_values(MemoryImage *image, const Program *program, const 
     words[LOCAL_BASE / 4 + 1] = LOCAL_WINDOW;
     words[DYNAMIC_SHARED / 4] = launch->dynamic_shared_bytes;
     words[layout->constant_window / 4 + 1] = CONSTANT_WINDOW;
+    if (reads_constant(program, layout->parameter_pointer)) {
+        Fill bank = {ELEMENT_U8, FILL_FILE, .contents = image->banks[0]};
+        uint64_t pointer =
+            add_region(image, "the kernel's parameters", BANK_BYTES, bank) + layout->parameter_pointee;
+        memcpy(&words[layout->parameter_pointer / 4], &pointer, sizeof pointer);
+    }
     if (!reads_constant(program, layout->grid_workspace)) return;
     uint64_t workspace = add_region(image, "the grid barrier", WORKSPACE_BYTES, (Fill){.type = ELEMENT_U8});
     words[layout->grid_workspace / 4] = workspace >> 32;
@@ -232,7 +240,8 @@ bool memory_image_knows_constant(const MemoryImage *image, unsigned bank, uint32
 {
     const DriverLayout *layout = image->parameter_start == HOPPER.parameters ? &HOPPER : &BEFORE_HOPPER;
     return bank != 0 || offset < COMMON_BYTES || offset >= layout->parameters ||
-           offset - layout->constant_window < 8 || offset - layout->grid_workspace < 8;
+           offset - layout->constant_window < 8 || offset - layout->grid_workspace < 8 ||
+           offset - layout->descriptor < 8 || offset - layout->parameter_pointer < 8;
 }
 
 void memory_image_read_constant(const MemoryImage *image, unsigned bank, uint32_t offset, unsigned bytes,

@@ -74,7 +74,7 @@ static bool plan_loop(Planner *planner, const Loop *loop, LoopPlan *made)
         (LoopPlan){loop, make_recurrence(planner, loop, slice_live_in(&planner->local, loop->header), NULL),
                    .can_count = !(path.loads & loop->written[0]) && !path.polled &&
                                 path.real_count <= MAX_RECURRENCE_REAL_OPS,
-                   .polls = path.loads & ~MEMORY_LOCAL, .polls_global = path.polled & MEMORY_GLOBAL};
+                   .reads_others = path.loads & ~MEMORY_LOCAL, .polls = path.polled};
     if (planner->plan->purpose == PURPOSE_VALUES || !made->can_count ||
         summarise(code, loop, planner->whole.needed).stores)
         return true;

@@ -22,8 +22,8 @@ typedef struct {
     Recurrence values; /* the rest of what it carries for the plan's purpose */
     bool can_jump;     /* its trips do nothing else that is needed, so `values` is whole */
     bool can_count;    /* its path may follow a pattern */
-    bool polls;        /* its path depends on what other threads store... */
-    bool polls_global; /* ...which may be in other blocks */
+    bool reads_others; /* its path depends on memory that other threads can write */
+    uint64_t polls;    /* those classes of it that it reads with that in mind */
 } LoopPlan;
 
 typedef struct {

@@ -245,7 +245,8 @@ static bool decode_query_space(Decoder *decoder)
 {
     Operation *op = decoder->op;
     const Operand *address = address_of(decoder->inst);
-    op->options.mode = choose_modifier(decoder, "NONE G L S", SPACE_NONE);
+    op->options.mode =
+        take_modifier(decoder, "D") ? SPACE_SHARED : choose_modifier(decoder, "NONE G L S", SPACE_NONE);
     op->compute = query_space;
     if (!take_modifier(decoder, "E") || !address || !op->options.mode || !bind_results(decoder) || op->width)
         return false;

@@ -152,7 +152,8 @@ static bool lane_constant(const char *name, unsigned lane, uint32_t *value)
                      {"SR_GTMASK", ~up_to},        {"SR_GEMASK", ~below},
                      {"SR_CgaCtaId", 0},           {"SR_CgaSize", 1},
                      {"SR_VIRTUALSMID", 0},        {"SR_SWINLO", 0},
-                     {"SR_SWINHI", SHARED_WINDOW}, {"SR_LWINLO", 0}};
+                     {"SR_SWINHI", SHARED_WINDOW}, {"SR_LWINLO", 0},
+                     {"SR_LMEMHIOFF", 0}};
     for (size_t i = 0; i < COUNT_OF(registers); i++) {
         *value = registers[i].value;
         if (strcasecmp(name, registers[i].name) == 0) return true;

@@ -22,7 +22,6 @@ extern "C" __global__ void halves(const uint32_t* random, uint32_t* rows)
     const half2 pair = bitsAs<half2>(a & 0xfbfffbff);
     Results out(rows);
     arithmetic<half2>(out, a, b, c);
-    arithmetic<nv_bfloat162>(out, a, b, c);
     out << __floats2half2_rn(x, y) << __floats2bfloat162_rn(x, y) << __float2half_rd(x) << __float2bfloat16_rz(y)
         << __double2half(x * 1.01) << __int2half_rn(c) << __short2half_rz(c) << __half2int_rz(pair.y) << h2floor(pair)
         << __hmul2_rn(pair, half2(1.5f, -0.25f));
@@ -31,5 +30,6 @@ extern "C" __global__ void halves(const uint32_t* random, uint32_t* rows)
 #if __CUDA_ARCH__ >= 800
     out << PTX("cvt.rna.tf32.f32 %0, %1;", __float_as_uint(x), b, c)
         << PTX("cvt.rn.relu.f16x2.f32 %0, %1, %2;", __float_as_uint(x), __float_as_uint(y), c);
+    arithmetic<nv_bfloat162>(out, a, b, c);
 #endif
 }

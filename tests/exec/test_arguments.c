@@ -1,0 +1,178 @@
+#include "base/file.h"
+#include "exec/lanes.h"
+#include "support/exec_rig.h"
+
+static const Argument *add(Arguments *arguments, const char *text)
+{
+    Diag diag = {0};
+    assert_ok(arguments_add(arguments, text, scratch_path("."), NULL, &diag), &diag);
+    return &arguments->parameters.items[arguments->parameters.count - 1];
+}
+
+static const Fill *fill_of(Arguments *arguments, const char *text)
+{
+    add(arguments, text);
+    return &arguments->buffers.items[arguments->buffers.count - 1].fill;
+}
+
+static void assert_refuses(const char *text, const char *cause)
+{
+    Arguments arguments = {0};
+    Diag diag = {0};
+    assert_false(arguments_add(&arguments, text, scratch_path("."), NULL, &diag));
+    assert_contains(diag_message(&diag), cause);
+    assert_int_equal(arguments.parameters.count + arguments.buffers.count, 0);
+    diag_free(&diag);
+    arguments_free(&arguments);
+}
+
+static void scalars_have_the_bits_of_their_type(void **state)
+{
+    (void)state;
+    Arguments arguments = {0};
+    assert_memory_equal(add(&arguments, "i32:-2")->bytes, &(int32_t){-2}, 4);
+    assert_memory_equal(add(&arguments, " U64 : 0xffffffffffffffff ")->bytes, &(uint64_t){UINT64_MAX}, 8);
+    assert_memory_equal(add(&arguments, "f32:0.1")->bytes, &(float){0.1F}, 4);
+    assert_memory_equal(add(&arguments, "f64:-1e300")->bytes, &(double){-1e300}, 8);
+    assert_memory_equal(add(&arguments, "f16:-inf")->bytes, &(uint16_t){0xfc00}, 2);
+    arguments_free(&arguments);
+}
+
+static void a_struct_is_laid_out_as_in_c(void **state)
+{
+    (void)state;
+    typedef struct {
+        uint8_t flag;
+        float weights[3];
+        int16_t count;
+        double *data;
+    } Settings;
+    Arguments arguments = {0};
+    const Argument *argument = add(&arguments, "struct:u8:1,array:f32:3:iota,i16:-5,buf:f64:10");
+    Settings settings;
+    assert_int_equal(argument->size, sizeof settings);
+    memcpy(&settings, argument->bytes, sizeof settings);
+    assert_true(settings.flag == 1 && settings.weights[2] == 2 && settings.count == -5);
+    assert_int_equal(argument->pointers[0].offset, offsetof(Settings, data));
+    assert_string_equal(arguments.buffers.items[0].name, "argument 1 field 4");
+    arguments_free(&arguments);
+}
+
+static void random_fills_cover_their_range_and_no_more(void **state)
+{
+    (void)state;
+    Arguments arguments = {0};
+    Fill integers = *fill_of(&arguments, "buf:i8:9:rand=-3..2"), halves = *fill_of(&arguments, "buf:f16:9");
+    Fill floats = *fill_of(&arguments, "buf:f32:9"), others = *fill_of(&arguments, "buf:f32:9:rand");
+    unsigned seen = 0, alike = 0;
+    double sum = 0;
+    for (uint64_t i = 0; i < 10000; i++) {
+        seen |= 1U << ((int8_t)fill_element(&integers, i) + 3);
+        assert_true(fill_element(&halves, i) < 0x3c00 && fill_element(&floats, i) < float_bits(1));
+        sum += as_float(fill_element(&floats, i));
+        alike += fill_element(&floats, i) == fill_element(&others, i);
+    }
+    assert_int_equal(seen, 0x1f);
+    assert_int_equal(alike, 0);
+    assert_within_percent(sum, 5000, 2);
+    arguments_free(&arguments);
+}
+
+static void write_npy(const char *name, const char *header)
+{
+    Buffer file = {0};
+    Diag diag = {0};
+    buffer_add(&file, "\x93NUMPY\1\0", 8);
+    buffer_add(&file, &(uint16_t){strlen(header)}, 2);
+    buffer_puts(&file, header);
+    buffer_add(&file, (int32_t[]){7, 8, 9}, 12);
+    assert_ok(file_write(scratch_path(name), file.data, file.size, &diag), &diag);
+    buffer_free(&file);
+}
+
+static void files_are_raw_or_npy(void **state)
+{
+    (void)state;
+    Arguments arguments = {0};
+    scratch_file("raw: data", "abcdef");
+    write_npy("good.npy", "{'descr': '<i4', 'fortran_order': False, 'shape': (3,), }\n");
+    write_npy("big.npy", "{'descr': '>i4', 'fortran_order': False, 'shape': (3,), }\n");
+    write_npy("columns.npy", "{'descr': '<i4', 'fortran_order': True, 'shape': (3, 1), }\n");
+    assert_int_equal(fill_element(fill_of(&arguments, "buf:u16:3:file=raw: data"), 2), 'e' | 'f' << 8);
+    assert_int_equal(fill_element(fill_of(&arguments, "buf:i32:3:file=good.npy"), 2), 9);
+    arguments_free(&arguments);
+    assert_refuses("buf:i32:4:file=good.npy", "holds 3 i32 elements, not 4");
+    assert_refuses("buf:f32:3:file=good.npy", "holds '<i4' elements, not f32");
+    assert_refuses("buf:i32:3:file=big.npy", "big-endian");
+    assert_refuses("buf:i32:3:file=columns.npy", "Fortran order");
+    assert_refuses("buf:i32:1:file=raw: data", "not a whole number of i32");
+    assert_refuses("buf:i32:1:file=absent", "cannot open");
+}
+
+static void mistakes_are_explained(void **state)
+{
+    (void)state;
+    assert_refuses("64", "write TYPE:VALUE");
+    assert_refuses("u8:256", "from 0 to 255");
+    assert_refuses("f32:0,5", "comma");
+    assert_refuses("buf:f32:0", "the element count");
+    assert_refuses("buf:f32:8:zeroes", "did you mean zeros?");
+    assert_refuses("buf:i32:8:rand=5..5", "is empty");
+    assert_refuses("struct:buf:f32:8,float:1", "field 2: 'float' is not a type");
+}
+
+static void assert_mismatch(const char *texts, const char *cause)
+{
+    ExecRig rig;
+    exec_rig_load(&rig, "EXIT;", 1, 32, texts);
+    rig.program.parameters = (Parameter[]){{0x210, 4}, {0x218, 16}};
+    rig.program.variables = &(Variable){.name = "table", .space = SPACE_CONSTANT, .bank = 3, .size = 16};
+    rig.program.parameter_count = 2;
+    rig.program.variable_count = rig.program.parameters_known = 1;
+    assert_int_equal(arguments_check(&rig.arguments, &rig.program, &rig.diag), !cause);
+    if (cause) assert_contains(diag_message(&rig.diag), cause);
+    exec_rig_free(&rig);
+}
+
+static void arguments_must_suit_the_kernel(void **state)
+{
+    (void)state;
+    assert_mismatch("i32:1 struct:f64:1,i32:2 table=array:f32:4", NULL);
+    assert_mismatch("i32:1", "takes 2 arguments (of 4, 16 bytes) but got 1");
+    assert_mismatch("i64:1 array:u8:16", "argument 1 (i64:1) has 8 bytes, but the kernel's parameter has 4");
+    assert_mismatch("i32:1 array:u8:16 tabel=f32:1", "the code has table");
+    assert_mismatch("i32:1 array:u8:16 table=array:f32:5", "has only 16");
+    assert_mismatch("i32:1 array:u8:16 table=buf:f32:4", "give its elements with array:");
+}
+
+static void variables_start_with_the_values_given(void **state)
+{
+    (void)state;
+    ExecRig rig;
+    exec_rig_load(&rig,
+                  "LDC.64 R2, c[0x4][0x0]; LDG.E R4, [R2.64+0x4]; IADD3 R4, R4, c[0x3][0x1c], RZ;"
+                  "LDC.64 R2, c[0x3][0x10]; STG.E [R2.64], R4; EXIT;",
+                  1, 1, "totals=array:u32:2:iota settings=struct:buf:u32:1,u32:0,u32:40");
+    rig.program.variables = (Variable[]){
+        {.name = "_ZN5solve8settingsE", .space = SPACE_CONSTANT, .bank = 3, .offset = 0x10, .size = 16},
+        {.name = "totals", .space = SPACE_GLOBAL, .size = 8}};
+    rig.program.relocations = &(Relocation){.bank = 4, .symbol = "totals"};
+    rig.program.variable_count = 2;
+    rig.program.relocation_count = 1;
+    assert_int_equal(exec_rig_results(&rig)[0], 41);
+    exec_rig_free(&rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(scalars_have_the_bits_of_their_type),
+        cmocka_unit_test(a_struct_is_laid_out_as_in_c),
+        cmocka_unit_test(random_fills_cover_their_range_and_no_more),
+        cmocka_unit_test(files_are_raw_or_npy),
+        cmocka_unit_test(mistakes_are_explained),
+        cmocka_unit_test(arguments_must_suit_the_kernel),
+        cmocka_unit_test(variables_start_with_the_values_given),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
