@@ -161,8 +161,8 @@ static void tests_for_slow_paths_do_not_keep_a_loop_whole(void **state)
     "MOV R10, " start "; top: FADD R10, R10, R10; FSETP.NEU.AND P1, PT, R10, RZ, PT; @P1 BRA `(next);"       \
     "MOV R20, `(next); CALL.ABS.NOINC `(root_slowpath); next:" COUNT_UP                                      \
     "EXIT; root_slowpath: MUFU.SQRT R11, R10; RET.ABS.NODEC R20 0x0;"
-    check_loop(SUM_OF_ROOTS("0x3f800000"), 32, SILENCED);
-    check_loop(SUM_OF_ROOTS("RZ"), 32, SILENCED);
+    check_loop(SUM_OF_ROOTS("0x3f800000"), 32, JUMPED);
+    check_loop(SUM_OF_ROOTS("RZ"), 32, JUMPED);
 }
 
 int main(void)
