@@ -6,7 +6,7 @@
 #include "validate/code.h"
 
 /* A microbenchmark is steady from its first few trips, so a small part of the engine's usual work will do. */
-static const double EFFORT = 0.02;
+static const double EFFORT = 0.2;
 
 /* The programs from `first` on are those of these images. */
 static const Program *find_or_link(Benches *benches, size_t first, const CodeImages *images,

@@ -72,9 +72,12 @@ static void add_pipes(Suite *suite)
         ADD(TEXT("banks.distinct.%uwarps", *warps), "banks_distinct", "FFMA*128", EVERY_SM(*warps),
             .trips = 800);
     }
-    for (unsigned rank = 0; rank < 4; rank++)
-        ADD(TEXT("scheduler.rank%u", rank), "scheduler", "FFMA*128 MUFU*128", EVERY_SM(16), .trips = 100,
-            .a = rank, .b = 16);
+    EACH(unsigned, rank, 0, 3)
+    ADD(TEXT("scheduler.warp%uof4", *rank + 1), "scheduler_warps", "FFMA*128 MUFU*128", EVERY_SM(16),
+        .trips = 50, .a = *rank, .b = 8);
+    EACH(unsigned, rank, 0, 2, 5, 7)
+    ADD(TEXT("scheduler.block%uof8", *rank + 1), "scheduler_blocks", "FFMA*128 MUFU*128", EVERY_SM(4),
+        .rows = 8, .trips = 40, .a = *rank, .b = 16);
 }
 
 static void add_tensor(Suite *suite)
@@ -274,22 +277,23 @@ static void add_latency(Suite *suite)
     EACH(unsigned, warps, 1, 4, 16, 32, 64)
     {
         if (*warps > max_warps(suite)) continue;
-        ADD(TEXT("chase.l2.%uwarps", *warps), "random_chase_32", "LDG*8", RESIDENT(*warps), .trips = 200,
+        ADD(TEXT("chase.l2.%uwarps", *warps), "random_chase_32", "LDG*8", RESIDENT(*warps), .trips = 64,
             AT_RANDOM(l2_percent(suite, 25), 5));
         EACH(unsigned, bits, 32, 128)
         {
             size_t trip_bytes = (size_t)sms(suite) * *warps * WARP_SIZE * GLOBAL_STEPS * *bits / 8;
-            unsigned trips = (unsigned)DIVIDE_UP(l2_percent(suite, *warps == 1 ? 400 : 1600), trip_bytes);
+            unsigned trips =
+                (unsigned)DIVIDE_UP(l2_percent(suite, *warps * *bits < 1024 ? 300 : 800), trip_bytes);
             ADD(TEXT("chase.dram%u.%uwarps", *bits, *warps), TEXT("stream_chase_%u", *bits), "LDG*8",
                 RESIDENT(*warps), .trips = trips, .a = 1, .b = trips, .bytes = trips * trip_bytes);
         }
     }
     EACH(unsigned, percent, 40, 50, 60, 75, 100, 150, 1600)
-    ADD(TEXT("chase.footprint.%upct", *percent), "random_chase_32", "LDG*8", EVERY_SM(8), .trips = 500,
+    ADD(TEXT("chase.footprint.%upct", *percent), "random_chase_32", "LDG*8", EVERY_SM(8), .trips = 200,
         AT_RANDOM(l2_percent(suite, *percent), 5));
-    ADD("chase.scattered.l2", "random_chase_32", "LDG*8", EVERY_SM(1), .trips = 200,
+    ADD("chase.scattered.l2", "random_chase_32", "LDG*8", EVERY_SM(1), .trips = 100,
         AT_RANDOM(l2_percent(suite, 25), 0));
-    ADD("chase.scattered.dram", "random_chase_32", "LDG*8", EVERY_SM(1), .trips = 200,
+    ADD("chase.scattered.dram", "random_chase_32", "LDG*8", EVERY_SM(1), .trips = 100,
         AT_RANDOM(l2_percent(suite, 1600), 0));
 }
 
@@ -299,7 +303,7 @@ static void add_latency_among_stores(Suite *suite)
     {
         if (*warps > max_warps(suite) || (*batch > 1 && *warps > 32)) continue;
         size_t trip_bytes = (size_t)sms(suite) * *warps * WARP_SIZE * GLOBAL_STEPS * 2 * 4;
-        unsigned trips = (unsigned)DIVIDE_UP(l2_percent(suite, 1600), trip_bytes);
+        unsigned trips = (unsigned)DIVIDE_UP(l2_percent(suite, *warps * *batch < 32 ? 400 : 800), trip_bytes);
         ADD(TEXT("chase.copy%u.%uwarps", *batch, *warps), TEXT("copy_chase_%u", *batch), "LDG*8 STG*8",
             RESIDENT(*warps), .trips = trips, .a = 1, .b = trips, .bytes = trips * trip_bytes);
     }

@@ -115,13 +115,15 @@ __device__ void distinct(Params p)
 BENCHMARK(banks_tile, tile)
 BENCHMARK(banks_distinct, distinct)
 
-// Scheduler policy. All warps compete for issue slots; then those of rank `a` on each scheduler go on to `b` trips
-// of a slow chain. It overlaps the others' work only as far as the policy favoured that rank.
-__device__ void favoured(Params p)
+// Scheduler policy. All warps compete for issue slots; then those of rank `a` go on to `b` trips of a slow chain.
+// It overlaps the others' work only as far as the policy favoured that rank: of a warp among those of its block on
+// one scheduler, or of a block among those on one SM.
+template <bool BY_BLOCK> __device__ void favoured(Params p)
 {
     alone<Fp32, 8>(p);
-    p.trips = threadIdx.x / 128 == p.a ? p.b : 0;
+    p.trips = (BY_BLOCK ? blockIdx.y : threadIdx.x / 128) == p.a ? p.b : 0;
     alone<Sfu, 1>(p);
 }
 
-BENCHMARK(scheduler, favoured)
+BENCHMARK(scheduler_warps, favoured<false>)
+BENCHMARK(scheduler_blocks, favoured<true>)
