@@ -111,6 +111,9 @@ static int choice_count(ParamId id)
 }
 
 /* The starting choice stands unless another is clearly better. */
+/* Errors this small come from what the model leaves out, and say nothing about a choice. */
+static const double MODEL_NOISE = 0.03;
+
 static bool choose_value(Stage *stage, ParamId id)
 {
     Fit *fit = stage->fit;
@@ -122,7 +125,7 @@ static bool choose_value(Stage *stage, ParamId id)
         if (!predict_members(stage)) return false;
         double squares = 0;
         for (size_t i = 0; i < stage->members.count; i++)
-            squares += pow(log_error(stage->members.items[i]), 2) + pow(stage->noise, 2);
+            squares += pow(log_error(stage->members.items[i]), 2) + pow(fmax(stage->noise, MODEL_NOISE), 2);
         if (choice == fit->machine.values[id]) start = squares;
         if (squares < best) best = squares, winner = choice;
         worst = fmax(worst, squares);

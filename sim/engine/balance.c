@@ -7,8 +7,8 @@ enum { MOST_WAVES = 16, BASELINE_SMS = 16 };
 static const double LEAST_SPREAD = 0.01;
 
 typedef struct {
-    double *left; /* work of each resident block */
-    uint32_t resident;
+    double *left; /* work of each resident block, oldest first */
+    uint32_t resident, next_to_end;
     double updated_at, next_end;
 } CoarseSm;
 
@@ -26,31 +26,30 @@ static double work_of(const Census *census, uint64_t block)
     return census->samples.items[low].insts;
 }
 
-static double slowdown(const CoarseSm *sm, const Dealing *dealing)
+/* Work per unit of time, where a full SM averages 1 for each block. The oldest blocks run as fast as they
+ * would alone, until the SM has no more to give. */
+static double speed_of(uint32_t age_rank, const Dealing *dealing)
 {
-    return 1 - dealing->contention * (1 - (double)sm->resident / dealing->blocks_per_sm);
-}
-
-static uint32_t next_to_end(const CoarseSm *sm)
-{
-    uint32_t least = 0;
-    for (uint32_t i = 1; i < sm->resident; i++)
-        if (sm->left[i] < sm->left[least]) least = i;
-    return least;
+    double capacity = dealing->blocks_per_sm, alone = 1 / (1 - dealing->contention * (1 - 1 / capacity));
+    return MAX(MIN(capacity - age_rank * alone, alone), 1e-9);
 }
 
 static void plan_end(CoarseSm *sm, const Dealing *dealing)
 {
-    sm->next_end =
-        sm->resident ? sm->updated_at + sm->left[next_to_end(sm)] * slowdown(sm, dealing) : INFINITY;
+    sm->next_end = INFINITY;
+    for (uint32_t i = 0; i < sm->resident; i++) {
+        double end = sm->updated_at + sm->left[i] / speed_of(i, dealing);
+        if (end < sm->next_end) sm->next_end = end, sm->next_to_end = i;
+    }
 }
 
-static void end_block(CoarseSm *sm)
+static void end_block(CoarseSm *sm, const Dealing *dealing)
 {
-    uint32_t ended = next_to_end(sm);
-    double done = sm->left[ended];
-    sm->left[ended] = sm->left[--sm->resident];
-    for (uint32_t i = 0; i < sm->resident; i++) sm->left[i] -= done;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < sm->resident; i++)
+        if (i != sm->next_to_end)
+            sm->left[kept++] = sm->left[i] - (sm->next_end - sm->updated_at) * speed_of(i, dealing);
+    sm->resident = kept;
     sm->updated_at = sm->next_end;
 }
 
@@ -70,7 +69,7 @@ static double makespan(const double *works, Dealing dealing)
         for (CoarseSm *sm = sms + 1; sm < sms + dealing.sms; sm++)
             if (sm->next_end < first->next_end) first = sm;
         now = first->next_end;
-        end_block(first);
+        end_block(first, &dealing);
         if (dealt < dealing.blocks) first->left[first->resident++] = works[dealt++];
         plan_end(first, &dealing);
     }

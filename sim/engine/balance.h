@@ -1,5 +1,5 @@
 /* When blocks differ in work, the SM that finishes last is not an average one. This deals the whole grid out
- * to the SMs in a coarse model, in which an SM's resident blocks share it evenly. */
+ * to the SMs in a coarse model, in which an SM serves its oldest blocks first. */
 #pragma once
 
 #include "engine/census.h"

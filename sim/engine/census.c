@@ -7,8 +7,8 @@
 #include "trace/walk.h"
 
 enum { FEWEST_SAMPLES = 8, MOST_SAMPLES = 256 };
-static const double WANTED_ERROR = 0.01; /* of the mean */
-static const double INST_BUDGET = 4e6;   /* past the fewest samples */
+static const double WANTED_ERROR = 0.015; /* of the mean */
+static const double INST_BUDGET = 16e6;   /* past the fewest samples */
 
 static bool count_block(const Trace *trace, uint64_t block, Census *census, double *visits, Diag *diag)
 {

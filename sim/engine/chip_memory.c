@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "engine/coalesce.h"
 
-enum { LOAD_WINDOW_CYCLES = 4000, MIX_WINDOW_REQUESTS = 256 };
+enum { LEAST_LOAD_WINDOW = 4000, MIX_WINDOW_REQUESTS = 256 };
 /* Lines that lie together in one slice of L2, so that atomics on them take turns. */
 enum { LINES_PER_CHUNK = 4, MOST_ATOMIC_CHUNKS = 1 << 16, ATOMIC_FRACTIONS = 16 };
 
@@ -14,6 +14,9 @@ void chip_memory_init(ChipMemory *chip, const Machine *machine, double clock_mhz
 {
     *chip = (ChipMemory){
         .machine = machine, .tally = tally, .cycles_per_billionth = load->peers * clock_mhz / 1000};
+    chip->l2_read.burst = machine->l2_burst_cycles;
+    chip->l2_write.burst = machine->l2_write_burst_cycles;
+    chip->dram.burst = machine->dram_burst_cycles;
     l2_contents_init(&chip->contents, machine, load);
 }
 
@@ -25,37 +28,52 @@ void chip_memory_free(ChipMemory *chip)
 
 /* Gives the cycles that the request waits: behind this SM's own backlog, or in the queue that the peers'
  * requests make at this load, which is `queue_cycles` long at half load. */
-static double share_link(SharedLink *link, double now, double cost, double burst, double queue_cycles)
+static double share_link(const Machine *machine, SharedLink *link, double now, double cost,
+                         double queue_cycles)
 {
-    const double highest_load = 0.9; /* beyond it the backlog tells the wait */
+    /* The SMs start in step, and drift apart. */
+    double burst = MIN(link->burst, machine->chip_drift * now), window = LEAST_LOAD_WINDOW + burst;
     double start = MAX(link->free_at, now - burst), idle = MAX(now - link->load_at, 0);
     link->free_at = start + cost;
-    link->load = (link->load * LOAD_WINDOW_CYCLES + cost) / (LOAD_WINDOW_CYCLES + idle);
+    link->load = (link->load * window + cost) / (window + idle);
     link->load_at += idle;
-    double load = MIN(link->load, highest_load);
+    double load = MIN(link->load, machine->dram_saturation);
     return MAX(start - now, queue_cycles * load / (1 - load));
 }
 
-static double dram_bytes(const Machine *machine, uint32_t sectors, bool scattered)
+/* With a mean of 1. */
+static double draw_exponential(ChipMemory *chip)
+{
+    return -logf(1 - 0.999F * (float)random_fraction(&chip->random));
+}
+
+static double dram_bytes(const Machine *machine, uint32_t sectors, double scatter)
 {
     double bytes = SECTOR_BYTES * sector_count(sectors);
-    return sectors && scattered ? MAX(bytes + machine->dram_scatter_bytes, machine->dram_row_bytes) : bytes;
+    return sectors ? bytes + scatter * MAX(machine->dram_scatter_bytes, machine->dram_row_bytes - bytes) : 0;
 }
 
 static double use_dram(ChipMemory *chip, const LineRequest *request, L2Outcome outcome, double now)
 {
     if (!outcome.fetched && !outcome.dirtied) return 0;
     const Machine *machine = chip->machine;
-    double reading = dram_bytes(machine, outcome.fetched, request->scattered) / machine->dram_read_gb_per_s;
-    double writing = dram_bytes(machine, outcome.dirtied, request->scattered) / machine->dram_write_gb_per_s;
+    double scatter = l2_buffer_of(&chip->contents, request->line)->scatter;
+    double spill_bytes =
+        outcome.dirtied && request->line >= first_local_line(0) ? machine->dram_spill_bytes : 0;
+    double reading = dram_bytes(machine, outcome.fetched, scatter) / machine->dram_read_gb_per_s;
+    double writing =
+        (dram_bytes(machine, outcome.dirtied, scatter) + spill_bytes) / machine->dram_write_gb_per_s;
     double writes = chip->dram_write_share +=
         (writing / (reading + writing) - chip->dram_write_share) / MIX_WINDOW_REQUESTS;
-    double cost = (reading + writing) * chip->cycles_per_billionth *
-                  (1 + machine->dram_turnaround * 4 * writes * (1 - writes));
+    double mixed = 4 * writes * (1 - writes);
+    double cost = (reading + writing) * chip->cycles_per_billionth * (1 + machine->dram_turnaround * mixed);
     chip->tally->traffic.dram_read_sectors += request->weight * sector_count(outcome.fetched);
     chip->tally->traffic.dram_write_sectors += request->weight * sector_count(outcome.dirtied);
     chip->tally->busy_cycles[UNIT_DRAM] += request->weight * cost;
-    return share_link(&chip->dram, now, cost, machine->dram_burst_cycles, machine->dram_queue_cycles);
+    /* Reads wait while a batch of writes drains. Like any queue, it is short for most and long for a few. */
+    double queue =
+        (machine->dram_queue_cycles + mixed * machine->dram_write_queue_cycles) * draw_exponential(chip);
+    return share_link(machine, &chip->dram, now, cost, queue);
 }
 
 /* Refreshes, closed rows and the far partition make some replies late, and a warp waits for its latest. */
@@ -63,7 +81,7 @@ static double reply_time(ChipMemory *chip, L2Outcome outcome, double l2_wait, do
 {
     const Machine *machine = chip->machine;
     if (!outcome.fetched) return now + machine->l2_latency + l2_wait;
-    double lateness = -logf(1 - 0.999F * (float)random_fraction(&chip->random)) - 1;
+    double lateness = draw_exponential(chip) - 1;
     return now + MAX(machine->dram_latency + lateness * machine->dram_jitter_cycles, 1) +
            MAX(l2_wait, dram_wait);
 }
@@ -88,8 +106,7 @@ double chip_read(ChipMemory *chip, const LineRequest *request, double now)
     double sent = MAX(now, stores_sent_at(chip));
     double link_start = MAX(sent, chip->fill_free_at);
     chip->fill_free_at = link_start + link_cost;
-    double l2_wait =
-        share_link(&chip->l2_read, sent, l2_cost, machine->l2_burst_cycles, machine->l2_queue_cycles);
+    double l2_wait = share_link(machine, &chip->l2_read, sent, l2_cost, machine->l2_queue_cycles);
     L2Outcome outcome = l2_contents_access(&chip->contents, request->line, sectors, 0);
     double dram_wait = use_dram(chip, request, outcome, sent);
     return reply_time(chip, outcome, MAX(l2_wait, link_start - sent), dram_wait, sent);
@@ -110,7 +127,7 @@ static double send_out(ChipMemory *chip, const LineRequest *request, double pack
     *now = MAX(*now, queue_clears - machine->l1_backlog_cycles);
     double link_start = MAX(*now, chip->store_free_at);
     chip->store_free_at = link_start + link_cost;
-    double l2_wait = share_link(&chip->l2_write, *now, l2_cost, machine->l2_write_burst_cycles, 0);
+    double l2_wait = share_link(machine, &chip->l2_write, *now, l2_cost, 0);
     return MAX(l2_wait, link_start - *now);
 }
 

@@ -8,6 +8,7 @@
 /* This SM's share of something that the chip shares. Its peers are out of step with it, so it may run ahead
  * of that share for a while, and waits longer the busier all of them are. */
 typedef struct {
+    double burst; /* cycles of its share that it may save up */
     double free_at;
     double load, load_at; /* recent utilisation, and when it was worked out */
 } SharedLink;
@@ -28,7 +29,7 @@ typedef struct {
 typedef struct {
     uint64_t line;
     uint32_t words;
-    bool scattered; /* no neighbouring line is asked for with it, so DRAM opens a row for it alone */
+
     double weight;
 } LineRequest;
 

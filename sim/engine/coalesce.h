@@ -40,6 +40,12 @@ static inline uint32_t sector_words(uint32_t sectors)
     return sectors * 0xffU;
 }
 
+/* DRAM is read two sectors at a time. */
+static inline uint32_t with_partner_sectors(uint32_t sectors)
+{
+    return sectors | (sectors & 0x00010001U) << 8 | (sectors & 0x01000100U) >> 8;
+}
+
 static inline unsigned sector_count(uint32_t sectors)
 {
     return sectors * 0x01010101U >> 24;

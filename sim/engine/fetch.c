@@ -20,12 +20,12 @@ static CacheLine *look_up(FetchLevel *level, uint64_t line, Cycle now, bool *mis
     CacheLine *entry = line_cache_find(&level->cache, set, line);
     *missed = !entry;
     if (!entry) {
-        entry = line_cache_replace(&level->cache, set, line);
+        entry = line_cache_replace(&level->cache, set, line, (double)now);
         level->free_at =
             MAX(level->free_at, (double)now - PREFETCHED_LINES * level->line_cycles) + level->line_cycles;
         entry->ready = level->free_at;
     }
-    line_cache_make_newest(&level->cache, entry);
+    line_cache_use(&level->cache, entry, 0);
     return entry;
 }
 

@@ -9,21 +9,6 @@ static inline Cycle round_up(double time)
     return (Cycle)(time + 0.999);
 }
 
-void sm_tally_time(Sm *sm, Cycle now)
-{
-    double pace = sm->running_warps ? sm->running_weight / sm->running_warps : 1;
-    if (now <= sm->tallied_until) return;
-    sm->tally->cycles += pace * (double)(now - sm->tallied_until);
-    sm->tallied_until = now;
-}
-
-static void count_running(Sm *sm, const Warp *warp, int change, Cycle now)
-{
-    sm_tally_time(sm, now);
-    sm->running_warps += (unsigned)change;
-    sm->running_weight = sm->running_warps ? sm->running_weight + change * warp->visit.weight : 0;
-}
-
 /* Works out what the warp's next instruction must wait for, besides the stall count. */
 static inline void ready_next(Sm *sm, Warp *warp, Wait wait)
 {
@@ -46,7 +31,7 @@ static inline void ready_next(Sm *sm, Warp *warp, Wait wait)
     subcore_update_warp(warp->core, warp);
 }
 
-static WarpState enter_next_block(Sm *sm, Warp *warp, Cycle now)
+static WarpState enter_next_block(Sm *sm, Warp *warp)
 {
     BlockStream *stream = warp->block->stream;
     const BasicBlock *block;
@@ -54,15 +39,8 @@ static WarpState enter_next_block(Sm *sm, Warp *warp, Cycle now)
         Visit visit;
         Step step = stream->next(stream, warp->index_in_block, &visit, sm->diag);
         if (step == STEP_ERROR) return WARP_FAILED;
-        if (step == STEP_END) {
-            count_running(sm, warp, -1, now);
-            return WARP_ENDED;
-        }
-        if (visit.weight != warp->visit.weight) {
-            sm_tally_time(sm, now);
-            sm->running_weight += visit.weight - warp->visit.weight;
-            sm->run->shortened = true;
-        }
+        if (step == STEP_END) return WARP_ENDED;
+        sm->run->shortened |= visit.weight != 1;
         warp->visit = visit;
         block = &sm->program->blocks[visit.block];
     } while (!block->count);
@@ -75,9 +53,8 @@ WarpState warp_start(Sm *sm, Warp *warp, Cycle now)
 {
     warp->issued_at = now - 1;
     warp->fixed = (Wait){now, STALL_DEPENDENCY};
-    warp->visit.weight = 1;
-    count_running(sm, warp, 1, now);
-    WarpState state = enter_next_block(sm, warp, now);
+
+    WarpState state = enter_next_block(sm, warp);
     if (state == WARP_RUNS) ready_next(sm, warp, (Wait){0});
     return state;
 }
@@ -176,7 +153,6 @@ void block_release_barriers(Sm *sm, ResidentBlock *block, Cycle now)
             STALL_BARRIER};
         for (uint64_t waiting = barrier->waiting; waiting; waiting &= waiting - 1) {
             Warp *warp = block->warps[__builtin_ctzll(waiting)];
-            count_running(sm, warp, 1, now);
             ready_next(sm, warp, release);
             subcore_plan(warp->core);
         }
@@ -191,6 +167,7 @@ static void book_issue(Sm *sm, Warp *warp, Cycle now)
         sm->observer.issued(sm->observer.view, warp->slot, now, (uint32_t)(warp->inst - sm->code),
                             warp->visit.mask, subcore_choice(warp->core, warp));
     unsigned reads = subcore_take_slot(warp->core, warp, now);
+    sm_tally_time(sm, now, warp->visit.weight);
     sm->run->stepped_insts++;
     sm->tally->insts += warp->visit.weight;
     sm->tally->busy_cycles[UNIT_BANKS] += warp->visit.weight * reads;
@@ -204,7 +181,7 @@ static WarpState leave_block(Sm *sm, Warp *warp, Cycle now)
     const TimedInst *inst = warp->inst;
     bool arrives = inst->action == ACTION_ARRIVE || inst->action == ACTION_SYNCHRONISE;
     Barrier *barrier = arrives ? arrive(sm, warp, now) : NULL;
-    WarpState state = enter_next_block(sm, warp, now);
+    WarpState state = enter_next_block(sm, warp);
     if (state != WARP_RUNS) {
         /* It leaves the count of live warps instead. */
         if (barrier && !barrier->expected) barrier->arrived--;
@@ -214,7 +191,6 @@ static WarpState leave_block(Sm *sm, Warp *warp, Cycle now)
         warp->fixed = (Wait){warp->fixed.until + round_up(sm->machine->latency_branch), STALL_BRANCH};
     if (barrier) {
         barrier->waiting |= (uint64_t)1 << warp->index_in_block;
-        count_running(sm, warp, -1, now);
         warp->variable = (Wait){NEVER, STALL_BARRIER};
         subcore_update_warp(warp->core, warp);
     } else {

@@ -4,23 +4,14 @@
  * footprint. */
 #pragma once
 
+#include "engine/l2_odds.h"
 #include "engine/line_cache.h"
-#include "engine/sharing.h"
-#include "model/machine.h"
 
 /* Local memory's lines lie above every global address. Each warp slot has a stretch for any 32-bit offset. */
 static inline uint64_t first_local_line(unsigned slot)
 {
     return ((uint64_t)1 << 60) + ((uint64_t)slot << 31);
 }
-
-typedef struct {
-    uint64_t first_line;
-    double absent; /* the chance that a line is in no SM's share */
-    double clean;  /* the chance that a store to it finds it clean */
-    double owned;  /* the chance that it counts against this SM's share */
-    double sharing_sms;
-} BufferOdds;
 
 typedef struct {
     LineCache share;
@@ -34,13 +25,6 @@ typedef struct {
     uint32_t fetched; /* read from DRAM */
     uint32_t dirtied; /* to be written to DRAM in the end */
 } L2Outcome;
-
-typedef struct {
-    const Sharing *sharing;
-    double peers;        /* SMs at work, this one included */
-    unsigned warp_slots; /* in use on each */
-    uint32_t frame_bytes;
-} ChipLoad;
 
 /* The frames start in L2, as the previous launch left them. */
 void l2_contents_init(L2Contents *l2, const Machine *machine, const ChipLoad *load);

@@ -5,7 +5,7 @@
 
 void line_cache_init(LineCache *cache, double capacity, unsigned ways)
 {
-    *cache = (LineCache){.ways = (uint32_t)MAX(MIN(ways, capacity), 1)};
+    *cache = (LineCache){.ways = (uint32_t)MAX(MIN(ways, capacity), 1), .clock = UINT64_MAX / 2};
     cache->sets = (uint32_t)MAX(capacity / cache->ways + 0.5, 1);
     while (1U << cache->run_shift < 8 * cache->sets) cache->run_shift++;
     cache->tags = xcalloc((size_t)cache->sets * cache->ways, sizeof *cache->tags);
@@ -32,11 +32,14 @@ CacheLine *line_cache_find(const LineCache *cache, uint32_t set, uint64_t line)
     return NULL;
 }
 
-CacheLine *line_cache_replace(LineCache *cache, uint32_t set, uint64_t line)
+CacheLine *line_cache_replace(LineCache *cache, uint32_t set, uint64_t line, double now)
 {
-    CacheLine *oldest = cache->lines + set;
-    for (CacheLine *entry = oldest + 1, *end = oldest + cache->ways; entry < end; entry++)
-        if (entry->used < oldest->used) oldest = entry;
+    CacheLine *first = cache->lines + set, *end = first + cache->ways, *oldest = first;
+    uint64_t least = UINT64_MAX;
+    for (CacheLine *entry = first; entry < end; entry++)
+        if (entry->used < least && entry->ready <= now) least = entry->used, oldest = entry;
+    for (CacheLine *entry = first; least == UINT64_MAX && entry < end; entry++)
+        if (entry->ready < oldest->ready) oldest = entry;
     cache->tags[oldest - cache->lines] = line + 1;
     *oldest = (CacheLine){.ready = oldest->ready};
     return oldest;

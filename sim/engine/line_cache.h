@@ -27,12 +27,14 @@ void line_cache_free(LineCache *cache);
 uint32_t line_cache_set(const LineCache *cache, uint64_t line);
 /* NULL when absent. Leaves its age alone. */
 CacheLine *line_cache_find(const LineCache *cache, uint32_t set, uint64_t line);
-/* Gives the set's oldest entry to `line`, empty and still the oldest. It keeps its `ready`. */
-CacheLine *line_cache_replace(LineCache *cache, uint32_t set, uint64_t line);
+/* Gives `line` the set's oldest entry that is not being filled at `now`, or else the one that is filled
+ * first. The entry is empty and the oldest, and keeps its `ready`. */
+CacheLine *line_cache_replace(LineCache *cache, uint32_t set, uint64_t line, double now);
 
-static inline void line_cache_make_newest(LineCache *cache, CacheLine *entry)
+/* Marks the entry as used `age` uses of the cache ago. */
+static inline void line_cache_use(LineCache *cache, CacheLine *entry, uint64_t age)
 {
-    entry->used = ++cache->clock;
+    entry->used = ++cache->clock - age;
 }
 
 static inline void line_cache_make_oldest(CacheLine *entry)

@@ -24,7 +24,9 @@ void lsu_init(Lsu *lsu, const Machine *machine, uint32_t carveout_bytes, ChipMem
     };
     lsu->miss_replies = xcalloc(lsu->max_misses, sizeof *lsu->miss_replies);
     double lines = (machine->l1_bytes - carveout_bytes - machine->l1_reserved_bytes) / LINE_BYTES;
-    line_cache_init(&lsu->l1, MAX(lines, LEAST_L1_LINES), (unsigned)machine->l1_ways);
+    lines = MAX(lines, LEAST_L1_LINES);
+    line_cache_init(&lsu->l1, lines, (unsigned)machine->l1_ways);
+    lsu->refill_age = (uint64_t)(lines * machine->l1_refill_age);
 }
 
 void lsu_free(Lsu *lsu)
@@ -56,7 +58,7 @@ static CacheLine *claim_line(Lsu *lsu, uint64_t line)
     uint32_t set = line_cache_set(&lsu->l1, line);
     CacheLine *entry = line_cache_find(&lsu->l1, set, line);
     if (entry) return entry;
-    entry = line_cache_replace(&lsu->l1, set, line);
+    entry = line_cache_replace(&lsu->l1, set, line, lsu->free_at);
     lsu->free_at = MAX(lsu->free_at, entry->ready);
     return entry;
 }
@@ -91,10 +93,10 @@ static void load_line(Lsu *lsu, LineRequest line, unsigned flags, Service *servi
         fetch(lsu, &line, &entry->ready, service);
     }
     service->arrives = MAX(service->arrives, entry->ready);
-    if (flags & MEMORY_LAST_USE && entry->ready <= lsu->free_at)
+    if (flags & MEMORY_LAST_USE)
         line_cache_make_oldest(entry);
     else
-        line_cache_make_newest(&lsu->l1, entry);
+        line_cache_use(&lsu->l1, entry, local && missing ? lsu->refill_age : 0);
 }
 
 /* Stores write through. L1 keeps a copy, but one of a global line is the first to go. */
@@ -102,7 +104,7 @@ static void store_line(Lsu *lsu, const LineRequest *line, bool local)
 {
     CacheLine *entry = claim_line(lsu, line->line);
     entry->words |= line->words;
-    if (local) line_cache_make_newest(&lsu->l1, entry);
+    if (local) line_cache_use(&lsu->l1, entry, 0);
     chip_write(lsu->chip, line, &lsu->free_at);
 }
 
@@ -127,8 +129,7 @@ static Service use_l1(Lsu *lsu, const LsuRequest *request, const Access *access)
     };
     double turns = is_atomic(flags) ? lanes_per_address(access) : 0;
     for (unsigned i = 0; i < count; i++) {
-        LineRequest line = {touches[i].line, touches[i].words, local || (access->lanes && count > bytes),
-                            request->weight};
+        LineRequest line = {touches[i].line, touches[i].words, request->weight};
         if (is_atomic(flags)) {
             double reply = chip_atomic(lsu->chip, &line, turns, &lsu->free_at);
             service.arrives = MAX(service.arrives, reply);
@@ -171,7 +172,8 @@ LsuReply lsu_issue(Lsu *lsu, LsuPort *port, const LsuRequest *request, Cycle now
     /* Results return to a sub-core a pass at a time, and more slowly than the pipeline makes them. */
     double returned = MAX(passed, port->return_free_at);
     if (inst->result_registers)
-        port->return_free_at = returned += machine->lsu_return_interval * service.passes;
+        port->return_free_at = returned +=
+            machine->lsu_return_interval * MAX(service.passes, inst->result_registers);
     port->started[port->oldest] = started;
     if (++port->oldest == lsu->queue_depth) port->oldest = 0;
     return (LsuReply){

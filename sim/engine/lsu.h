@@ -19,6 +19,7 @@ typedef struct {
     Tally *tally;
     ChipMemory *chip;
     LineCache l1;
+    uint64_t refill_age;
     double free_at;
     double *miss_replies; /* a ring: when each of the latest misses is answered */
     unsigned oldest_miss, max_misses, queue_depth, banks;

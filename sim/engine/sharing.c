@@ -18,7 +18,7 @@ enum {
     LAST_BLOCK,
     SAMPLES
 };
-enum { UNNAMED_BUFFER_GAP_LINES = 1 << 17, MAX_LINES_PER_SAMPLE = 1 << 18 };
+enum { MOST_ORDERLY_RUNS = 16, UNNAMED_BUFFER_GAP_LINES = 1 << 17, MAX_LINES_PER_SAMPLE = 1 << 18 };
 #define NO_BLOCK UINT64_MAX
 
 typedef struct {
@@ -68,7 +68,7 @@ static void record_access(Survey *survey, const Inst *inst, const Access *access
             *index = survey->lines.count;
         }
         SeenLine *seen = &survey->lines.items[*index - 1];
-        seen->sectors[survey->sample] |= sectors_touched(touches[i].words);
+        seen->sectors[survey->sample] |= with_partner_sectors(sectors_touched(touches[i].words));
         seen->weight = MIN(seen->weight, (float)weight);
         seen->written |= flags & OPF_STORE && !(flags & OPF_ASYNC_COPY);
     }
@@ -92,7 +92,7 @@ static bool record_visit(void *context, unsigned warp, const Visit *visit)
 }
 
 typedef struct {
-    double bytes, shared_with_anchor;
+    double runs, bytes, line_bytes, shared_with_anchor;
     uint64_t first_line, last_line;
     uint64_t shape; /* a hash of its lines, counted from its first */
 } SampleUse;
@@ -105,7 +105,9 @@ static void measure_samples(const SeenLine *lines, size_t count, SampleUse uses[
             uint32_t sectors = seen->sectors[sample];
             if (!sectors) continue;
             if (use->bytes == 0) use->first_line = seen->line;
+            if (use->bytes == 0 || seen->line != use->last_line + 1) use->runs += seen->weight;
             use->last_line = seen->line;
+            use->line_bytes += seen->weight * LINE_BYTES;
             use->bytes += seen->weight * SECTOR_BYTES * sector_count(sectors);
             use->shared_with_anchor +=
                 seen->weight * SECTOR_BYTES * sector_count(sectors & seen->sectors[ANCHOR]);
@@ -162,6 +164,11 @@ static double bytes_of_slide(const SeenLine *lines, size_t count, const SampleUs
     return covered * LINE_BYTES;
 }
 
+static double reach_of_anchor(const SampleUse uses[SAMPLES])
+{
+    return (double)(uses[ANCHOR].last_line - uses[ANCHOR].first_line + 1) * LINE_BYTES;
+}
+
 static unsigned untouched_bytes(const SeenLine *seen)
 {
     uint32_t sectors = 0;
@@ -173,20 +180,26 @@ static Footprint measure_buffer(const Survey *survey, const SeenLine *lines, siz
 {
     SampleUse uses[SAMPLES] = {0};
     measure_samples(lines, count, uses);
-    Footprint buffer = {.first_line = lines[0].line, .irregular = !any_two_alike(uses)};
+    Footprint buffer = {.first_line = lines[0].line};
     for (size_t i = 0; i < count; i++) buffer.written |= lines[i].written;
     unsigned sampled = 0;
+    double line_bytes = 0;
     for (int sample = 0; sample < SAMPLES; sample++) {
         sampled += survey->blocks[sample] != NO_BLOCK;
         buffer.block_bytes += uses[sample].bytes;
+        line_bytes += uses[sample].line_bytes;
+        buffer.runs = MAX(buffer.runs, uses[sample].runs);
     }
+    buffer.sparseness = line_bytes / buffer.block_bytes;
     double range = (double)(lines[count - 1].line - lines[0].line + 1) * LINE_BYTES -
                    untouched_bytes(&lines[0]) - (count > 1 ? untouched_bytes(&lines[count - 1]) : 0);
     buffer.block_bytes = MIN(buffer.block_bytes / sampled, range);
 
     double blocks = (double)dim3_count(survey->trace->launch.grid), wave = (double)survey->wave_blocks;
-    buffer.grid_bytes = MIN(range, blocks * buffer.block_bytes);
-    double shared = MIN(bytes_of_box(survey, uses, buffer.block_bytes), bytes_of_slide(lines, count, uses));
+    buffer.irregular = buffer.runs > MOST_ORDERLY_RUNS && !any_two_alike(uses);
+    buffer.grid_bytes = buffer.irregular ? range : MIN(range, blocks * buffer.block_bytes);
+    double slide = bytes_of_slide(lines, count, uses), box = bytes_of_box(survey, uses, buffer.block_bytes);
+    double shared = buffer.irregular ? reach_of_anchor(uses) + range * wave / blocks : MIN(box, slide);
     buffer.wave_bytes = MIN(MAX(shared, buffer.grid_bytes * wave / blocks), buffer.grid_bytes);
     buffer.wave_sharers = MAX(wave * buffer.block_bytes / buffer.wave_bytes, 1);
     buffer.grid_sharers = blocks * buffer.block_bytes / buffer.grid_bytes;
@@ -225,9 +238,7 @@ static void measure_buffers(const Survey *survey, Sharing *sharing)
             end++;
         Footprint buffer = measure_buffer(survey, lines + first, end - first);
         if (region) buffer.first_line = region->base / LINE_BYTES;
-        sharing->grid_bytes += buffer.grid_bytes;
-        if (buffer.written) sharing->written_bytes += buffer.grid_bytes;
-        if (buffer.irregular && buffer.grid_sharers > 1) sharing->irregular_wave_bytes += buffer.wave_bytes;
+
         VEC_PUSH(&sharing->buffers, buffer);
     }
 }
@@ -235,7 +246,7 @@ static void measure_buffers(const Survey *survey, Sharing *sharing)
 bool sharing_estimate(const Trace *trace, uint64_t wave_blocks, uint32_t max_trips, Sharing *sharing,
                       Diag *diag)
 {
-    *sharing = (Sharing){0};
+    *sharing = (Sharing){.waves = (double)dim3_count(trace->launch.grid) / (double)wave_blocks};
     Survey survey = {.trace = trace, .wave_blocks = wave_blocks};
     choose_blocks(&survey);
     bool ok = true;

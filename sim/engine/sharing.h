@@ -6,18 +6,22 @@
 
 typedef struct {
     uint64_t first_line;
-    double block_bytes; /* distinct bytes that one block touches */
+    double block_bytes; /* distinct bytes that one block touches, in the pieces in which DRAM is read */
     double wave_bytes;  /* that the blocks running at one time touch */
     double grid_bytes;
+    double sparseness;   /* bytes of the lines that a block touches, over block_bytes */
     double wave_sharers; /* blocks of one wave that touch each byte */
     double grid_sharers;
+    double runs; /* separate stretches of lines that one block touches */
     bool written;
-    bool irregular; /* blocks differ in their pattern, so sharers come at unrelated times */
+    /* Blocks gather from places of their own choosing, so sharers come at unrelated times. `wave_bytes` and
+     * `grid_bytes` are then all that they choose from, and `grid_sharers` may be below 1. */
+    bool irregular;
 } Footprint;
 
 typedef struct {
     VEC(Footprint) buffers; /* in order of address */
-    double grid_bytes, written_bytes, irregular_wave_bytes;
+    double waves;
 } Sharing;
 
 /* Streams a few blocks: neighbours along each axis, others of their wave, the first and the last. */

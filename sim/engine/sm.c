@@ -84,7 +84,7 @@ static void end_warp(Launcher *launcher, Warp *warp, Cycle now)
 static void mark_window(Launcher *launcher, Cycle now)
 {
     Sm *sm = &launcher->sm;
-    sm_tally_time(sm, now);
+    sm_tally_time(sm, now, 1);
     if (launcher->started_blocks == sm->job->window_first) tally_add(&sm->run->window, sm->tally, -1);
     if (launcher->started_blocks == sm->job->window_last) tally_add(&sm->run->window, sm->tally, 1);
 }
@@ -229,7 +229,7 @@ bool sm_run(const SmJob *job, SmRun *run, InstProfile *profile, Diag *diag)
     Launcher launcher = {.sm = {.job = job, .run = run, .diag = diag}};
     set_up(&launcher, profile);
     bool ok = run_events(&launcher);
-    sm_tally_time(&launcher.sm, MAX(launcher.last_finish, (Cycle)chip_drained_at(&launcher.sm.chip)));
+    sm_tally_time(&launcher.sm, MAX(launcher.last_finish, (Cycle)chip_drained_at(&launcher.sm.chip)), 1);
     run->contended_atomics = launcher.sm.chip.contended_atomics;
     tear_down(&launcher);
     return ok;

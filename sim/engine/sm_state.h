@@ -24,14 +24,17 @@ typedef struct {
     FetchLevel fetch;
     Cycle barrier_free_at; /* arrivals are taken one at a time */
 
-    /* Time passes as much faster as the mean weight of the running warps says. */
-    double running_weight;
-    unsigned running_warps;
     Cycle tallied_until;
 } Sm;
 
-/* Brings Tally.cycles up to `now`. */
-void sm_tally_time(Sm *sm, Cycle now);
+/* Brings Tally.cycles up to `now`. The time before an issue counts as often as that instruction does, so a
+ * shortened loop stretches time only while it is what the SM works on. */
+static inline void sm_tally_time(Sm *sm, Cycle now, double weight)
+{
+    if (now <= sm->tallied_until) return;
+    sm->tally->cycles += weight * (double)(now - sm->tallied_until);
+    sm->tallied_until = now;
+}
 
 typedef enum { WARP_RUNS, WARP_ENDED, WARP_FAILED } WarpState;
 

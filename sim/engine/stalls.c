@@ -44,10 +44,14 @@ static void book_ready_cycles(Booking *booking, Cycle now)
     Pipe pipe = booking->warp->inst->pipe;
     const Blockages *closed = &core->pipe_blockages[pipe];
     uint64_t bank_span = first_span_after(&core->bank_blockages, booking->booked);
-    for (uint64_t span = first_span_after(closed, booking->booked); span < closed->count; span++) {
+    StallReason why = pipe == PIPE_MEMORY ? STALL_MEMORY_QUEUE : STALL_PIPE;
+    uint64_t span = first_span_after(closed, booking->booked);
+    /* A wait that is older than the pipe's whole history was for the pipe too. */
+    if (closed->count - span == BLOCKAGE_HISTORY)
+        book_until(booking, closed->spans[span % BLOCKAGE_HISTORY].from, why);
+    for (; span < closed->count; span++) {
         book_open_pipe(booking, &bank_span, MIN(closed->spans[span % BLOCKAGE_HISTORY].from, now));
-        book_until(booking, MIN(closed->spans[span % BLOCKAGE_HISTORY].until, now),
-                   pipe == PIPE_MEMORY ? STALL_MEMORY_QUEUE : STALL_PIPE);
+        book_until(booking, MIN(closed->spans[span % BLOCKAGE_HISTORY].until, now), why);
     }
     book_open_pipe(booking, &bank_span, now);
 }

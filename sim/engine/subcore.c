@@ -3,6 +3,7 @@
 void subcore_init(SubCore *core, const Machine *machine)
 {
     core->next_cycle = NEVER;
+    core->age_bias = (uint32_t)(machine->sm_age_bias * UINT32_MAX);
     core->bank_count = (unsigned)machine->registers_banks;
     core->active_limit = (unsigned)machine->sm_active_warps;
     core->policy = (WarpPolicy)machine->sm_scheduler;
@@ -82,6 +83,31 @@ static void prefer_next_in_turn(SubCore *core, Cycle *best, unsigned *best_rank)
     }
 }
 
+/* Each ready warp, oldest first, has a chance to win for its block; then that block's warps take turns. */
+static void prefer_older_block(SubCore *core, Cycle *best, unsigned *best_rank)
+{
+    Cycle first = *best;
+    uint8_t ready[MAX_CORE_WARPS];
+    unsigned count = 0;
+    for (unsigned rank = 0; rank < core->warp_count; rank++) {
+        Cycle cycle = earliest_issue(core, rank);
+        if (cycle > first) continue;
+        if (cycle < first) first = cycle, count = 0;
+        ready[count++] = (uint8_t)rank;
+    }
+    if (first == *best || !count) return;
+    unsigned winner = 0;
+    while (winner + 1 < count && (core->random = core->random * 1664525U + 1013904223U) >= core->age_bias)
+        winner++;
+    const Warp *chosen = core->warps[ready[winner]];
+    for (unsigned i = 0; i < count; i++) {
+        const Warp *warp = core->warps[ready[i]];
+        if (warp->block == chosen->block && warp->issued_at < chosen->issued_at) chosen = warp;
+    }
+    *best = first;
+    *best_rank = chosen->rank;
+}
+
 void subcore_plan(SubCore *core)
 {
     Cycle best = NEVER, floor = core->free_at;
@@ -94,8 +120,10 @@ void subcore_plan(SubCore *core)
     else if (core->policy == POLICY_GREEDY_OLDEST)
         for (unsigned rank = 0; best > floor && rank < core->warp_count; rank++)
             prefer(core, rank, &best, &best_rank);
-    else
+    else if (!greedy)
         prefer_next_in_turn(core, &best, &best_rank);
+    else if (best > floor)
+        prefer_older_block(core, &best, &best_rank);
     core->next_cycle = best;
     core->next_warp = core->warps[best_rank];
 }
@@ -104,7 +132,6 @@ Choice subcore_choice(const SubCore *core, const Warp *warp)
 {
     if (core->policy == POLICY_ROUND_ROBIN || core->policy == POLICY_TWO_LEVEL) return CHOSEN_NEXT_IN_TURN;
     if (warp == core->last_warp) return CHOSEN_SAME_WARP;
-    if (core->policy == POLICY_GREEDY_IN_TURN) return CHOSEN_NEXT_IN_TURN;
     return core->policy == POLICY_GREEDY_YOUNGEST ? CHOSEN_YOUNGEST : CHOSEN_OLDEST;
 }
 

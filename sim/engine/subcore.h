@@ -26,6 +26,7 @@ typedef struct SubCore {
     unsigned warp_count, bank_count, active_limit;
     unsigned held_slots; /* its warps, and ended ones whose block goes on */
     WarpPolicy policy;
+    uint32_t age_bias, random; /* a chance out of 2^32, and the dice */
     bool half_width_multiply;
     Cycle pipe_open[PIPE_COUNT];
     double pipe_free_at[PIPE_COUNT];
