@@ -13,5 +13,5 @@ typedef struct {
 } Flags;
 
 /* The words go to `arena`. One that is an option, a space and a value counts as two. */
-Flags flags_sort(const char *const *words, size_t count, Arena *arena);
+Flags flags_sort(const char *const *given, size_t count, Arena *arena);
 void flags_free(Flags *flags);

@@ -33,10 +33,10 @@ typedef struct {
     const char *name; /* demangled, with its parameter list; the symbol itself if that is not mangled */
     unsigned arch;    /* 90 for sm_90 */
     Bounds bounds;
-    bool uses_dynamic_shared;           /* known from PTX only */
     VirtualRegisters virtual_registers; /* zeros without PTX */
     KernelParameter *parameters;
     uint32_t parameter_count;
+    bool uses_dynamic_shared; /* known from PTX only */
 } Kernel;
 
 /* Whether `text` is part of its name or symbol, spaces aside. */

@@ -102,8 +102,7 @@ static bool apply_attributes(Linker *linker, Placement placement, Inst *insts, s
 static bool read_section(Linker *linker, Placement placement)
 {
     const Section *section = placement.section;
-    const Section *text =
-        linker->listing == linker->image ? section : image_section(linker->listing, section->name, "");
+    const Section *text = image_section(linker->listing, section->name, "");
     if (!text || !text->code.count || text->size != section->size)
         return diag_fail(linker->diag, "%s lacks the instructions of %.200s", linker->listing->file,
                          section->name + strlen(".text."));

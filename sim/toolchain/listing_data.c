@@ -113,13 +113,18 @@ static void add_zeros(ListingReader *reader, const char *at, bool to_align)
     section->size = to_align ? ROUND_UP(section->size, MAX(count, 1)) : MIN(section->size + count, most);
 }
 
-static void open_section(ListingReader *reader, const char *name)
+static bool open_section(ListingReader *reader, const char *at)
 {
     static const char *const USEFUL[] = {".text.", ".nv.info", ".nv.constant", ".nv.global", ".nv.shared."};
+    const char *name = arena_strndup(&reader->image->arena, at, strcspn(at, ", \t\n"));
+    if (image_section(reader->image, name, ""))
+        return listing_fail(reader, at,
+                            "this section is listed twice: give each cubin's listing a file of its own");
     reader->section = NOT_FOUND;
     for (size_t i = 0; i < COUNT_OF(USEFUL); i++)
         if (starts_with(name, USEFUL[i]))
-            reader->section = image_add_section(reader->image, name, strcspn(name, ", \t\n"));
+            reader->section = image_add_section(reader->image, name, strlen(name));
+    return true;
 }
 
 static void read_section_facts(ListingReader *reader, const char *at)
@@ -165,13 +170,12 @@ bool listing_directive(ListingReader *reader, const char *at)
     static const char *const NUMBERS[] = {".byte", ".short", ".word", ".dword"};
     for (unsigned i = 0; i < COUNT_OF(NUMBERS); i++)
         if (take_directive(&at, NUMBERS[i])) return read_numbers(reader, at, 1U << i);
+    if (take_directive(&at, ".section")) return open_section(reader, at);
     if (take_directive(&at, ".size")) return read_symbol_size(reader, at);
     if (take_directive(&at, ".zero"))
         add_zeros(reader, at, false);
     else if (take_directive(&at, ".align"))
         add_zeros(reader, at, true);
-    else if (take_directive(&at, ".section"))
-        open_section(reader, at);
     else if (take_directive(&at, ".sectioninfo") || take_directive(&at, ".sectionflags"))
         read_section_facts(reader, at);
     else if (take_directive(&at, ".type") || take_directive(&at, ".other"))
