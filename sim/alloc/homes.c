@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-enum { MOST_BANKS = 8, MOST_VOTES = 64 };
-enum { REUSE_MISS_ODDS = 4 }; /* the reuse cache is lost whenever another warp issues */
+enum { MOST_BANKS = 8, MOST_VOTES = 64, REGISTERS_FOR_BANKS = 8 };
+static const double REUSE_MISSES = 0.25; /* the reuse cache is lost whenever another warp issues */
 
 /* Values that lie at fixed lanes of one aligned run of registers. */
 typedef struct {
@@ -84,7 +84,7 @@ static void find_neighbours(Homes *homes)
 }
 
 /* A neighbour that has no home yet is expected in the bank that its compiler gave it. */
-static void price_banks(const Homes *homes, uint32_t value, double *cost)
+static void price_banks(const Homes *homes, uint32_t value, double reuse_misses, double *cost)
 {
     const Code *code = homes->code;
     unsigned votes = 0;
@@ -99,7 +99,7 @@ static void price_banks(const Homes *homes, uint32_t value, double *cost)
                 reg = code->values.items[word->value].name;
             if (word->value == value || word->width > 1 || reg == NONE) continue;
             bool both_read = is_read && reads_bank(code, node, word);
-            cost[reg % homes->space.banks] += homes->weights[*n] / (both_read ? 1 : REUSE_MISS_ODDS);
+            cost[reg % homes->space.banks] += homes->weights[*n] * (both_read ? 1 : reuse_misses);
         }
     }
 }
@@ -122,8 +122,8 @@ static void place_single(Homes *homes, uint32_t value)
     uint32_t best = set_first_absent(&blocking), banks = homes->space.banks, twin = twin_home(homes, value);
     if (best == NONE) return;
     double cost[MOST_BANKS] = {0};
-    price_banks(homes, value, cost);
-    for (uint32_t reg = best + 1; reg < homes->in_use && cost[best % banks] > 0; reg++)
+    price_banks(homes, value, 0, cost); /* a weak wish could use up one bank */
+ for (uint32_t reg = best + 1; reg < homes->in_use && cost[best % banks] > 0; reg++)
         if (!set_has(&blocking, reg) && cost[reg % banks] < cost[best % banks]) best = reg;
     settle(homes, value, twin != NONE && !set_has(&blocking, twin) ? twin : best);
 }
@@ -201,7 +201,7 @@ void homes_init(Homes *homes, const Code *code, RegisterSpace space)
                      .home = numbers_filled(code->values.count, NONE),
                      .twin = numbers_filled(code->values.count, NONE),
                      .weights = xcalloc(code->nodes.count, sizeof(double)),
-                     .in_use = MIN(space.count, code->peak + space.has_stack_pointer + space.banks),
+                     .in_use = MIN(space.count, code->peak  + space.has_stack_pointer),
                      .gap = NONE};
     occupants_init(&homes->occupants, code, space.count);
     if (space.has_stack_pointer) set_add(&homes->occupants.unusable, STACK_POINTER);
@@ -253,15 +253,17 @@ uint32_t homes_pick(Homes *homes, uint32_t value, RegisterSet excluded)
         return homes->home[value] = wish;
 
     double cost[MOST_BANKS] = {0};
-    price_banks(homes, value, cost);
-    uint32_t last = range_hull(&homes->occupants.ranges, value).last, banks = homes->space.banks;
+    price_banks(homes, value, REUSE_MISSES, cost);
+ uint32_t last = range_hull(&homes->occupants.ranges, value).last, banks = homes->space.banks;
     uint32_t best = NONE, best_until = 0;
     for (uint32_t reg = set_first_absent(&excluded); reg != NONE;
          set_add(&excluded, reg), reg = set_first_absent(&excluded)) {
         bool best_fits = best != NONE && best_until > last;
-        if (best_fits && reg >= homes->in_use) break;
+        bool may_grow = reg < homes->code->peak + REGISTERS_FOR_BANKS;
+        if (best_fits && reg >= homes->in_use && !may_grow) break;
         uint32_t until = claimed_from(homes, reg);
         double gain = best_fits ? cost[best % banks] - cost[reg % banks] : 0;
+        if (best_fits && reg >= homes->in_use && gain <= 1) continue; /* only a loop is worth a register */
         bool better = best_fits ? until > last && (gain > 0 || (gain == 0 && until < best_until))
                                 : best == NONE || until > best_until;
         if (!better) continue;

@@ -9,7 +9,7 @@ typedef struct {
     RegisterSpace space;
     Occupants occupants;
     uint32_t *home;  /* by value: the register that it can keep all its life, or NONE */
-    uint32_t in_use; /* registers below this cost nothing more; it leaves a choice of bank */
+    uint32_t in_use; /* registers below this cost nothing more */
 
     Lists readers;   /* by value: the nodes that compute with it and other values */
     uint32_t *twin;  /* by value: one that it is moved to or from, or NONE */
