@@ -12,7 +12,7 @@ static RegisterSpace space_under(const Machine *machine, uint32_t cap)
 {
     /* A machine that reserves no registers has no stack pointer either. */
     return (RegisterSpace){cap - (uint32_t)machine->registers_reserved, machine->registers_reserved > 0,
-                           (uint32_t)machine->registers_banks};
+                           machine->registers_bank_conflicts ? (uint32_t)machine->registers_banks : 1};
 }
 
 static BlockDemand demand_with(const Brief *brief, uint32_t registers)
@@ -103,7 +103,13 @@ bool allocate_registers(Allocation *allocation, const Program *input, const Mach
     uint32_t highest = (uint32_t)machine->registers_max_per_thread;
     Brief brief = {input, machine, request, space_under(machine, highest), false, false};
     Attempt attempt;
-    attempt_start(&attempt, &brief);
+    if (!attempt_start(&attempt, &brief)) {
+        attempt_free(&attempt);
+        return diag_fail(diag,
+                         "the program is too large to allocate: summed over its basic blocks, more than %d "
+                         "values are live; use fewer branches or shorter lives",
+                         MOST_LIVE_ENTRIES);
+    }
     allocation->minimum_cap = least_register_count(&attempt.code, brief.space.has_stack_pointer) +
                               (uint32_t)machine->registers_reserved;
     uint32_t cap = request->cap ? MIN(request->cap, highest) : highest;

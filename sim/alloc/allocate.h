@@ -23,8 +23,8 @@ typedef struct {
 } Allocation;
 
 /* Follows the machine's allocator_* values. The input may have physical or virtual registers; its own spill
- * code is undone first. Physical code that already fits the cap and has control fields keeps its order and
- * registers when the cap is 0.
+ * code is undone first. Physical code is kept as it is under its own count, and under a higher cap unless
+ * that improves it. Wide operands must be aligned in the input's numbering.
  * Fails only when the cap is under `minimum_cap`, or the program is past a stated size limit. After success
  * the caller frees `program`. */
 bool allocate_registers(Allocation *allocation, const Program *input, const Machine *machine,

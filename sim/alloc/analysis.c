@@ -146,7 +146,9 @@ static void list_ranges(Study *study)
 static bool addresses_frame(const Program *program)
 {
     for (const Inst *inst = program->insts; inst < program->insts + program->inst_count; inst++)
-        for (unsigned i = 0; op_info(inst->op)->space == SPACE_LOCAL && i < inst->operand_count; i++)
+        for (unsigned i = 0; (op_info(inst->op)->space == SPACE_LOCAL || inst->access == ACCESS_FRAME_SLOT) &&
+                             i < inst->operand_count;
+             i++)
             if (inst->operands[i].kind == OPERAND_ADDRESS && inst->operands[i].reg == STACK_POINTER)
                 return true;
     return false;

@@ -14,18 +14,23 @@ static uint32_t loop_entered(const Code *code, uint32_t bundle)
     return header;
 }
 
-static bool is_written_in_loop(const Spiller *spiller, uint32_t value, uint32_t header)
+static bool is_written_in(const Spiller *spiller, uint32_t value, uint32_t first_block, uint32_t last_block)
 {
     const uint32_t *blocks = spiller->writes_of.items;
     uint32_t low = spiller->writes_of.start[value], end = spiller->writes_of.start[value + 1];
     for (uint32_t high = end; low < high;) {
         uint32_t middle = low + (high - low) / 2;
-        if (blocks[middle] < header)
+        if (blocks[middle] < first_block)
             low = middle + 1;
         else
             high = middle;
     }
-    return low < end && blocks[low] <= spiller->code->flow.blocks[header].loop_end;
+    return low < end && blocks[low] <= last_block;
+}
+
+static bool is_written_in_loop(const Spiller *spiller, uint32_t value, uint32_t header)
+{
+    return is_written_in(spiller, value, header, spiller->code->flow.blocks[header].loop_end);
 }
 
 /* (distance, value), the nearest first. */
@@ -78,13 +83,18 @@ static void keep_for_loop(Spiller *spiller, const Pairs *candidates, uint32_t he
     }
 }
 
-/* What is held stays. The rest of the room goes to values that only come in over other edges. */
-static void keep_as_held(Spiller *spiller, const Pairs *candidates, uint32_t room)
+/* What is held stays. The rest of the room goes to values that only come in over other edges. A value
+ * that another way here writes again need not be stored again. */
+static void keep_as_held(Spiller *spiller, const Pairs *candidates, uint32_t bundle, uint32_t from,
+                         uint32_t room)
 {
+    const Lists *ending = &spiller->code->flow.ending;
     for (size_t i = 0; i < candidates->count && room > 0; i++) {
         const ValueState *state = &spiller->states[candidates->items[i].item];
         if (state->place == NONE) continue;
-        VEC_PUSH(&spiller->kept, (Kept){candidates->items[i].item, state->stored});
+        uint32_t value = candidates->items[i].item, last_way = ending->items[ending->start[bundle + 1] - 1];
+        VEC_PUSH(&spiller->kept,
+                 (Kept){value, state->stored && !is_written_in(spiller, value, from + 1, last_way)});
         room--;
     }
     for (size_t i = 0; i < candidates->count && room > 0; i++) {
@@ -107,7 +117,7 @@ void decide_border(Spiller *spiller, uint32_t bundle, uint32_t from)
 
     uint32_t first = (uint32_t)spiller->kept.count;
     if (header == NONE)
-        keep_as_held(spiller, &candidates, room);
+        keep_as_held(spiller, &candidates, bundle, from, room);
     else
         keep_for_loop(spiller, &candidates, header, room);
     spiller->borders[bundle] = (Border){true, first, (uint32_t)spiller->kept.count - first};

@@ -57,7 +57,8 @@ typedef struct {
     /* From compute_liveness, as are Node.pressure and WORD_LAST. */
     Lists live_in, live_out;
     uint32_t peak;
-    Map carried; /* from fix_what_calls_carry; empty until then */
+    uint32_t live_limit; /* unless 0, the lists are cut short, and so wrong, once live_in has more entries */
+    Map carried;         /* from fix_what_calls_carry; empty until then */
 } Code;
 
 /* One value for each register, and one for each word that the program's own spill code touches. */

@@ -33,6 +33,13 @@ static uint32_t pack(const uint8_t *widths, unsigned count, bool has_stack_point
     return end;
 }
 
+static bool is_first_read(const Code *code, const Node *node, const Word *word)
+{
+    for (const Word *earlier = node_reads(code, node); earlier < word; earlier++)
+        if (earlier->value == word->value) return false;
+    return true;
+}
+
 static uint32_t node_register_count(const Code *code, const Node *node, bool has_stack_pointer)
 {
     uint8_t sources[2 * MAX_REGISTER_USES], results[MAX_REGISTER_USES];
@@ -44,7 +51,9 @@ static uint32_t node_register_count(const Code *code, const Node *node, bool has
         if (!word->index) results[result_count++] = word->width;
     uint32_t for_sources = pack(sources, source_count, has_stack_pointer);
     uint32_t for_results = pack(results, result_count, has_stack_pointer);
-    return MAX(for_sources, for_results);
+    uint32_t distinct = has_stack_pointer; /* more than the above only where operands overlap in part */
+    FOR_READS (word, code, node) distinct += is_first_read(code, node, word);
+    return MAX(MAX(for_sources, for_results), distinct);
 }
 
 uint32_t least_register_count(const Code *code, bool has_stack_pointer)

@@ -123,7 +123,7 @@ static void place_single(Homes *homes, uint32_t value)
     if (best == NONE) return;
     double cost[MOST_BANKS] = {0};
     price_banks(homes, value, 0, cost); /* a weak wish could use up one bank */
- for (uint32_t reg = best + 1; reg < homes->in_use && cost[best % banks] > 0; reg++)
+    for (uint32_t reg = best + 1; reg < homes->in_use && cost[best % banks] > 0; reg++)
         if (!set_has(&blocking, reg) && cost[reg % banks] < cost[best % banks]) best = reg;
     settle(homes, value, twin != NONE && !set_has(&blocking, twin) ? twin : best);
 }
@@ -201,7 +201,7 @@ void homes_init(Homes *homes, const Code *code, RegisterSpace space)
                      .home = numbers_filled(code->values.count, NONE),
                      .twin = numbers_filled(code->values.count, NONE),
                      .weights = xcalloc(code->nodes.count, sizeof(double)),
-                     .in_use = MIN(space.count, code->peak  + space.has_stack_pointer),
+                     .in_use = MIN(space.count, code->peak + space.has_stack_pointer),
                      .gap = NONE};
     occupants_init(&homes->occupants, code, space.count);
     if (space.has_stack_pointer) set_add(&homes->occupants.unusable, STACK_POINTER);
@@ -254,7 +254,7 @@ uint32_t homes_pick(Homes *homes, uint32_t value, RegisterSet excluded)
 
     double cost[MOST_BANKS] = {0};
     price_banks(homes, value, REUSE_MISSES, cost);
- uint32_t last = range_hull(&homes->occupants.ranges, value).last, banks = homes->space.banks;
+    uint32_t last = range_hull(&homes->occupants.ranges, value).last, banks = homes->space.banks;
     uint32_t best = NONE, best_until = 0;
     for (uint32_t reg = set_first_absent(&excluded); reg != NONE;
          set_add(&excluded, reg), reg = set_first_absent(&excluded)) {

@@ -88,6 +88,7 @@ void propagate_liveness(Code *code, Pairs *exposed, Pairs *overwritten)
     Lists writers = lists_from_pairs(overwritten, code->values.count);
     Walk walk = {.code = code, .marks = xcalloc(block_count, sizeof(Mark))};
     for (walk.value = 0; walk.value < code->values.count; walk.value++) {
+        if (code->live_limit && walk.live_in.count > code->live_limit) break;
         FOR_LIST (block, &writers, walk.value) mark_of(&walk, *block)->overwrites = true;
         FOR_LIST (block, &readers, walk.value) need_at_entry(&walk, *block, NEEDED);
         while (walk.work.count) walk_up_from(&walk, walk.work.items[--walk.work.count]);

@@ -21,6 +21,15 @@ static uint32_t spilling_threads(const Brief *brief)
     return ROUND_UP(brief->request->block_threads, WARP_SIZE);
 }
 
+static bool has_local_arrays(const Program *program)
+{
+    for (const Inst *inst = program->insts; inst < program->insts + program->inst_count; inst++) {
+        Space space = op_info(inst->op)->space;
+        if (inst->role == ROLE_PROGRAM && (space == SPACE_LOCAL || space == SPACE_GENERIC)) return true;
+    }
+    return false;
+}
+
 /* What is left is the program's own: arrays and call frames. */
 static void give_back_old_slots(Attempt *attempt, const Brief *brief)
 {
@@ -31,19 +40,25 @@ static void give_back_old_slots(Attempt *attempt, const Brief *brief)
         if (space == SPACE_SHARED)
             resources->shared_bytes -= MIN(resources->shared_bytes, 4 * spilling_threads(brief));
     }
+    bool had_slots = resources->stack_bytes < brief->input->resources.stack_bytes;
+    if (had_slots && !has_local_arrays(brief->input)) resources->stack_bytes = 0; /* the rest was padding */
 }
 
-void attempt_start(Attempt *attempt, const Brief *brief)
+bool attempt_start(Attempt *attempt, const Brief *brief)
 {
     *attempt = (Attempt){.resources = brief->input->resources};
     Code *code = &attempt->code;
     code_from_program(code, brief->input, brief->space.has_stack_pointer);
     give_back_old_slots(attempt, brief);
+    code->live_limit = MOST_LIVE_ENTRIES;
     tie_guarded_writes(code);
     compute_liveness(code);
+    if (code->live_in.start[code->flow.block_count] > code->live_limit) return false;
+    code->live_limit = 0; /* later passes add a bounded share */
     split_into_webs(code);
     undo_spills(code);
     dump_pass(attempt, brief, "values", false);
+    return true;
 }
 
 static void place_slots(Attempt *attempt, const Brief *brief)

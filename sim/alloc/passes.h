@@ -4,6 +4,8 @@
 #include "alloc/allocate.h"
 #include "alloc/assign.h"
 
+enum { MOST_LIVE_ENTRIES = 1 << 24 };
+
 typedef struct {
     const Program *input;
     const Machine *machine;
@@ -26,8 +28,9 @@ typedef struct {
     Buffer dump;
 } Attempt;
 
-/* The first pass, which needs only `has_stack_pointer` of the register space. */
-void attempt_start(Attempt *attempt, const Brief *brief);
+/* The first pass, which needs only `has_stack_pointer` of the register space. False if more than
+ * MOST_LIVE_ENTRIES values are live, summed over the blocks; the attempt must still be freed. */
+bool attempt_start(Attempt *attempt, const Brief *brief);
 /* The rest. */
 void attempt_finish(Attempt *attempt, const Brief *brief, Margins margins);
 void attempt_free(Attempt *attempt);

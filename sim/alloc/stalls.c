@@ -42,13 +42,13 @@ static uint32_t distance_needed(const Stalls *stalls, uint32_t producer, uint32_
     if (use->written) return to.fixed && from.latency > to.latency ? from.latency - to.latency + 1 : 1;
     bool steers = use->operand < 0 || inst_class(&stalls->program->insts[consumer]) == CLASS_BRANCH;
     if (use->file >= FILE_PREDICATE && steers)
-        return MAX(from.latency, (uint32_t)ceil(machine->latency_predicate));
+        return MAX(from.latency, (uint32_t)lround(machine->latency_predicate));
     if (loads_uniform_constant(&stalls->program->insts[producer]))
         return DIVIDE_UP(from.latency, UNIFORM_STAGES);
     if (from.lane == LANE_UNIFORM)
-        return to.lane == LANE_UNIFORM ? MIN(from.latency, (uint32_t)ceil(machine->latency_alu))
+        return to.lane == LANE_UNIFORM ? MIN(from.latency, (uint32_t)lround(machine->latency_alu))
                                        : from.latency;
-    return from.latency + (from.lane == to.lane ? 0 : (uint32_t)ceil(machine->latency_cross_pipe));
+    return from.latency + (from.lane == to.lane ? 0 : (uint32_t)lround(machine->latency_cross_pipe));
 }
 
 /* The first cycle at which the instruction's registers allow it to issue. Notes what it writes. */
@@ -153,7 +153,7 @@ static void stall_across(Stalls *stalls, const BasicBlock *block)
     for (uint32_t i = block->first + block->count; i-- > block->first && elapsed < UINT8_MAX;) {
         const Inst *inst = &stalls->program->insts[i];
         if (i + 1 < block->first + block->count) elapsed += inst->control.stall;
-        uint32_t horizon = (uint32_t)ceil(
+        uint32_t horizon = (uint32_t)lround(
             MAX(stalls->timings[i].latency + machine->latency_cross_pipe, machine->latency_predicate));
         if (stalls->timings[i].fixed && inst->dst_count && elapsed < horizon)
             follow_result(stalls, i, horizon, block, elapsed);

@@ -6,7 +6,8 @@
 static Timing make_timing(IssueLane lane, double interval, double latency, bool fixed)
 {
     /* No stall count can hold a longer wait than a byte does. */
-    return (Timing){(uint32_t)ceil(latency), (uint32_t)interval, lane, fixed && latency < UINT8_MAX};
+    return (Timing){(uint32_t)lround(latency), (uint32_t)lround(interval), lane,
+                    fixed && latency < UINT8_MAX};
 }
 
 static double memory_latency(const Machine *machine, const Inst *inst)

@@ -1,5 +1,6 @@
 /* A family is a set of values that the input's spill code copies into one another. It can become one value if
- * no other member is live wherever one is computed, for then all its live members are always equal. */
+ * no other member is live wherever one gets new contents, for then all its live members are always equal.
+ * Families that cannot are tried again in parts: those that refills join, then those that spills do. */
 #include "alloc/liveness.h"
 #include "alloc/values.h"
 
@@ -10,14 +11,22 @@ typedef struct {
     bool *clashes;          /* by family */
 } Families;
 
-static bool join_families(const Code *code, uint32_t *family)
+/* A spill of RZ or of the stack pointer, which are not values. */
+static bool fills_slot_itself(const Code *code, const Node *node)
+{
+    return node->writes && is_slot(code, node_writes(code, node)->value) && !copy_source(code, node);
+}
+
+/* Along the copies that the input had in that role, or along all for ROLE_PROGRAM. */
+static bool join_families(const Code *code, Role role, uint32_t *family)
 {
     bool any = false;
     for (const Node *node = code->nodes.items; node < code->nodes.items + code->nodes.count; node++) {
-        const Word *from = copy_source(code, node);
+        const Word *from =
+            role == ROLE_PROGRAM || node->served->role == role ? copy_source(code, node) : NULL;
         for (unsigned i = 0; from && i < node->writes; i++)
             set_join(family, from[i].value, node_writes(code, node)[i].value);
-        any |= from != NULL;
+        any |= from || fills_slot_itself(code, node);
     }
     for (uint32_t v = 0; v < code->values.count; v++) family[v] = set_find(family, v);
     return any;
@@ -41,7 +50,8 @@ static void find_clashes(Families *families, uint32_t block)
     FOR_LIST (value, &code->live_out, block) families->live_members[family[*value]]++;
     for (uint32_t n = code->block_start[block + 1]; n-- > code->block_start[block];) {
         const Node *node = &code->nodes.items[n];
-        bool computes = !copy_source(code, node);
+        const Word *from = copy_source(code, node);
+        bool computes = !from || family[from->value] != family[node_writes(code, node)->value];
         FOR_WRITES (word, code, node) {
             families->live_members[family[word->value]] -= !(word->flags & WORD_LAST);
             families->clashes[family[word->value]] |= computes && families->live_members[family[word->value]];
@@ -52,11 +62,19 @@ static void find_clashes(Families *families, uint32_t block)
     FOR_LIST (value, &code->live_in, block) families->live_members[family[*value]]--;
 }
 
-static Node make_move(Code *code, const Inst *served, Word to, uint32_t from)
+/* With `from` NONE, it sets the word from the register that the spill named. */
+static Node make_move(Code *code, const Node *old, Word to, uint32_t from)
 {
     Inst *move = arena_copy(&code->arena, code->move, 1, sizeof(Inst));
-    move->guard = served->guard;
-    Node node = code_make_copy(code, move, served, &to.value, &from, 1);
+    move->guard = old->inst->guard;
+    Node node = code_make_copy(code, move, old->served, &to.value, &from, 1);
+    if (from == NONE) {
+        move->role = ROLE_RECOMPUTE;
+        move->operands = arena_copy(&code->arena, move->operands, move->operand_count, sizeof(Operand));
+        move->operands[1].reg = old->inst->operands[old->inst->operand_count - 1].reg;
+        node.first_word++;
+        node.reads = 0;
+    }
     if (to.flags & WORD_TIED) {
         node_writes(code, &node)->flags = WORD_TIED;
         Word kept = *node_writes(code, &node);
@@ -65,35 +83,35 @@ static Node make_move(Code *code, const Inst *served, Word to, uint32_t from)
     return node;
 }
 
-static void rewrite_node(Families *families, const Node *node, Nodes *out)
+/* Returns whether the node was spill code. */
+static bool rewrite_node(Families *families, const Node *node, Nodes *out)
 {
     Code *code = families->code;
     const Word *source = copy_source(code, node);
     size_t first_source = source ? (size_t)(source - code->words.items) : 0;
+    bool is_spill_code = source || fills_slot_itself(code, node);
     FOR_WORDS (word, code, node)
         if (!families->clashes[families->family[word->value]]) word->value = families->family[word->value];
-    if (!source) VEC_PUSH(out, *node);
-    for (unsigned i = 0; source && i < node->writes; i++) {
+    if (!is_spill_code) VEC_PUSH(out, *node);
+    for (unsigned i = 0; is_spill_code && i < node->writes; i++) {
         Word to = node_writes(code, node)[i];
-        uint32_t from = code->words.items[first_source + i].value;
-        if (to.value != from) VEC_PUSH(out, make_move(code, node->inst, to, from));
+        uint32_t from = source ? code->words.items[first_source + i].value : NONE;
+        if (to.value != from) VEC_PUSH(out, make_move(code, node, to, from));
     }
+    return is_spill_code;
 }
 
-void undo_spills(Code *code)
+static void merge_families(Code *code, Role role)
 {
     size_t count = code->values.count;
     Families families = {code, sets_new(count), xcalloc(count, sizeof(uint32_t)),
                          xcalloc(count, sizeof(bool))};
-    if (join_families(code, families.family)) {
+    if (join_families(code, role, families.family)) {
         for (uint32_t b = 0; b < code->flow.block_count; b++) find_clashes(&families, b);
         Rewrite rewrite = {0};
         for (uint32_t b = 0; b < code->flow.block_count; b++) {
             rewrite_start_block(&rewrite, b);
-            FOR_NODES (node, code, b) {
-                code->disturbed[b] |= copy_source(code, node) != NULL;
-                rewrite_node(&families, node, &rewrite.nodes);
-            }
+            FOR_NODES (node, code, b) code->disturbed[b] |= rewrite_node(&families, node, &rewrite.nodes);
         }
         rewrite_commit(&rewrite, code);
         for (uint32_t v = 0; v < count; v++) code->values.items[v].space = SPACE_NONE;
@@ -103,4 +121,11 @@ void undo_spills(Code *code)
     free(families.family);
     free(families.live_members);
     free(families.clashes);
+}
+
+void undo_spills(Code *code)
+{
+    merge_families(code, ROLE_PROGRAM);
+    merge_families(code, ROLE_REFILL);
+    merge_families(code, ROLE_SPILL);
 }

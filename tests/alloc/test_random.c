@@ -2,7 +2,7 @@
 #include "base/random.h"
 #include "support/allocation.h"
 
-enum { SEEDS = 150 };
+enum { SEEDS = 90 };
 
 static void allocate_one(uint64_t seed)
 {

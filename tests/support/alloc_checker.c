@@ -103,9 +103,10 @@ static Content *copied_place(Checker *checker, unsigned side, const Inst *inst, 
 
 static void run_copy(Checker *checker, unsigned side, const Inst *inst, Guard guard)
 {
-    unsigned words = inst->role == ROLE_MOVE ? 1 : inst_access_bytes(inst) / 4;
+    unsigned words = inst->op == OP_MOV ? 1 : inst_access_bytes(inst) / 4;
     for (unsigned i = 0; i < words; i++) {
-        Content source = *copied_place(checker, side, inst, 1, i);
+        bool is_zero = inst->operands[1].kind == OPERAND_REG && inst->operands[1].reg == REG_NONE;
+        Content source = is_zero ? plain(1) : *copied_place(checker, side, inst, 1, i);
         write_under(copied_place(checker, side, inst, 0, i), guard, source);
     }
 }
@@ -151,11 +152,14 @@ static Symbol run_inst(Checker *checker, unsigned side, const Inst *inst)
     Guard guard = {.negated = inst->guard.flags & OPERAND_NOT};
     RegisterFile file = inst->guard.kind == OPERAND_UPRED ? FILE_UNIFORM_PREDICATE : FILE_PREDICATE;
     if (inst_is_guarded(inst)) guard.symbol = whole(*place(checker, side, file, inst->guard.reg)) | 1;
-    if (inst->role != ROLE_PROGRAM && inst->role != ROLE_RECOMPUTE) {
-        run_copy(checker, side, inst, guard);
-        return 0;
-    }
     Symbol digest = digest_sources(checker, side, inst, guard);
+    Symbol signature =
+        combine(combine(digest, guard.symbol + guard.negated), (uint64_t)inst->pc << 32 | inst->access);
+    bool is_move = inst->op == OP_MOV && inst->operands[1].kind == OPERAND_REG;
+    if (is_move || inst->role == ROLE_SPILL || inst->role == ROLE_REFILL) {
+        run_copy(checker, side, inst, guard);
+        return signature;
+    }
     Symbol result = loads_words(inst) ? (Symbol)inst->operands[inst->operand_count - 1].value : 0;
     RegisterUse uses[MAX_REGISTER_USES];
     unsigned count = inst_register_uses(inst, uses);
@@ -167,7 +171,7 @@ static Symbol run_inst(Checker *checker, unsigned side, const Inst *inst)
     for (unsigned space = SPACE_GLOBAL; space <= EFFECTS; space++)
         if (!only_loads && touches(inst, space))
             *memory(checker, side, space) = plain(combine(digest, guard.symbol));
-    return combine(combine(digest, guard.symbol + guard.negated), (uint64_t)inst->pc << 32 | inst->access);
+    return signature;
 }
 
 static bool may_be_left_out(const Inst *inst)

@@ -46,3 +46,20 @@ uint32_t count_role(const Program *program, Role role, uint32_t depth)
             count += program->insts[block->first + i].role == role;
     return count;
 }
+
+void check_under_each_policy(const Program *input)
+{
+    static const struct {
+        uint32_t cap;
+        const char *policy, *option;
+    } TRIALS[] = {{0, NULL, NULL},
+                  {24, "allocator.policy=next-use", "allocator.reload_shared=on"},
+                  {40, "allocator.policy=linear-scan", "allocator.recompute=off"},
+                  {56, "allocator.policy=colouring", NULL},
+                  {72, NULL, NULL}};
+    for (size_t i = 0; i < COUNT_OF(TRIALS); i++) {
+        Machine machine = machine_with(TRIALS[i].policy, TRIALS[i].option, NULL);
+        Program output = allocate_checked(input, &machine, (AllocRequest){.cap = TRIALS[i].cap});
+        program_free(&output);
+    }
+}

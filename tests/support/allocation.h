@@ -15,3 +15,5 @@ Program allocate_checked(const Program *input, const Machine *machine, AllocRequ
 uint32_t minimum_cap_of(const Program *input, const Machine *machine);
 /* Instructions of that role in blocks at least `depth` loops deep. */
 uint32_t count_role(const Program *program, Role role, uint32_t depth);
+/* Allocates and checks under no cap, then under a few with different policies and options. */
+void check_under_each_policy(const Program *input);

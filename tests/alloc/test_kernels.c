@@ -1,0 +1,94 @@
+/* The allocator on what ptxas makes of every bundled kernel. */
+#include <glob.h>
+
+#include "alloc/control.h"
+#include "support/allocation.h"
+#include "support/program.h"
+#include "toolchain/module.h"
+
+enum { BLOCK_THREADS = 128 };
+
+static Program compile(const char *path, Variant variant)
+{
+    Diag diag = {0};
+    Cache *cache = cache_open_default();
+    Module *module = module_open(path, &(ModuleOptions){.arch = 90, .cache = cache}, &diag);
+    assert_ok(module, &diag);
+    size_t kernel_count;
+    Build build = {0};
+    Program program;
+    assert_ok(
+        module_build(module, module_kernels(module, &kernel_count), variant, BLOCK_THREADS, &build, &diag),
+        &diag);
+    assert_ok(module_program(module, &build, &program, &diag), &diag);
+    build_free(&build);
+    module_close(module);
+    cache_close(cache);
+    diag_free(&diag);
+    return program;
+}
+
+static double total_stall(const Program *program)
+{
+    double cycles = 0;
+    for (uint32_t i = 0; i < program->inst_count; i++)
+        cycles += MAX(program->insts[i].control.stall, 1 + program->insts[i].control.yield);
+    return cycles;
+}
+
+static void every_kernel_is_allocated_rightly(void **state)
+{
+    (void)state;
+    glob_t paths;
+    assert_int_equal(glob("workloads/*.cu", 0, NULL, &paths), 0);
+    assert_int_equal(glob("workloads/*/*.cu", GLOB_APPEND, NULL, &paths), 0);
+    for (size_t i = 0; i < paths.gl_pathc; i++) {
+        Program program = compile(paths.gl_pathv[i], (Variant){0});
+        check_under_each_policy(&program);
+        program_free(&program);
+    }
+    globfree(&paths);
+}
+
+static void derived_stalls_are_close_to_those_of_ptxas(void **state)
+{
+    (void)state;
+    static const char *const PATHS[] = {"workloads/matmul_tile.cu", "workloads/blake_rounds.cu",
+                                        "workloads/half_mma.cu", "workloads/orbit_rk.cu",
+                                        "workloads/sphere_tracer.cu"};
+    Machine machine = machine_with(NULL);
+    for (size_t i = 0; i < COUNT_OF(PATHS); i++) {
+        Program program = compile(PATHS[i], (Variant){0});
+        double compiled = total_stall(&program);
+        derive_control_fields(&program, &machine);
+        assert_within_percent(total_stall(&program), compiled, 10);
+        program_free(&program);
+    }
+}
+
+static void a_capped_build_loses_its_spills_under_a_high_cap(void **state)
+{
+    (void)state;
+    static const char *const PATHS[] = {"workloads/wave_stencil.cu", "workloads/sph_density.cu",
+                                        "workloads/half_mma.cu"};
+    Machine machine = machine_with(NULL);
+    for (size_t i = 0; i < COUNT_OF(PATHS); i++) {
+        Program capped = compile(PATHS[i], (Variant){.kind = VARIANT_CAP, .value = 64});
+        Program freed = allocate_checked(&capped, &machine, (AllocRequest){.cap = 255});
+        assert_true(capped.resources.spill_store_bytes > 0);
+        assert_int_equal(freed.resources.spill_store_bytes, 0);
+        program_free(&capped);
+        program_free(&freed);
+    }
+}
+
+int main(void)
+{
+    if (run_shell("command -v nvcc && command -v nvdisasm").status) return TEST_SKIPPED;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_kernel_is_allocated_rightly),
+        cmocka_unit_test(derived_stalls_are_close_to_those_of_ptxas),
+        cmocka_unit_test(a_capped_build_loses_its_spills_under_a_high_cap),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
