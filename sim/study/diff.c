@@ -35,7 +35,9 @@ bool diff_run(Diff *diff, const DiffSide sides[2], Diag *diag)
     const Launch *a = &diff->subjects[0]->launch, *b = &diff->subjects[1]->launch;
     if (dim3_count(a->grid) * dim3_count(a->block) != dim3_count(b->grid) * dim3_count(b->block))
         diag_warn(diag, "A and B launch different numbers of threads; assuming that they do the same work");
-    diff->ratio_error = MAX(diff->sweeps[0].ratio_error, diff->sweeps[1].ratio_error);
+    for (const Sweep *sweep = diff->sweeps; sweep < diff->sweeps + 2; sweep++)
+        diff->ratio_error = MAX(diff->ratio_error, sweep->rows->is_compilers_code ? sweep->machine.error_ratio
+                                                                                  : sweep->ratio_error);
     diff->both_timed = diff->sweeps[0].best && diff->sweeps[1].best;
     if (diff->both_timed)
         diff->slowdown =

@@ -46,9 +46,9 @@ static double band_of(const Row *row, const Machine *machine)
     double band = row->prediction.memory_bound
                       ? (spills ? machine->error_spill_memory : machine->error_memory)
                       : (spills ? machine->error_spill_compute : machine->error_compute);
-    bool is_compilers_code = !row->candidate.reallocated && row->candidate.program.has_control_fields;
-    return is_compilers_code ? band
-                             : MAX(band, spills ? machine->error_builtin_spill : machine->error_builtin);
+
+    return row->is_compilers_code ? band
+                                  : MAX(band, spills ? machine->error_builtin_spill : machine->error_builtin);
 }
 
 void row_refuse_time(Row *row, const char *reason)
@@ -72,6 +72,7 @@ bool row_simulate(Row *row, const Subject *subject, const Machine *machine, Diag
     if (!is_modelled(row)) return true;
     if (!simulate(subject, &row->candidate, machine, NULL, &row->prediction, diag)) return false;
     row->mix = inst_mix(&row->candidate.program, &row->prediction);
+    row->is_compilers_code = !row->candidate.reallocated && row->candidate.program.has_control_fields;
     /* The band is symmetric in ratios, so that it never reaches zero: its width stays 2 x band. */
     double band = band_of(row, machine), factor = band + sqrt(1 + band * band);
     row->time_low_us = row->prediction.time_us / factor;
@@ -88,6 +89,7 @@ void row_share_outcome(Row *row, const Row *twin)
     row->prediction.insts = NULL;
     row->prediction.inst_count = 0;
     row->mix = twin->mix;
+    row->is_compilers_code = twin->is_compilers_code;
     row->time_low_us = twin->time_low_us;
     row->time_high_us = twin->time_high_us;
 }

@@ -21,6 +21,7 @@ typedef struct Row {
         *same_as; /* an earlier row of identical code, which holds the program and Prediction.insts */
     Prediction prediction;
     InstMix mix;
+    bool is_compilers_code; /* registers, order and control fields alike, so the narrower errors apply */
     double time_low_us, time_high_us;
     double speedup; /* over the default; 0 when that has no time */
 } Row;

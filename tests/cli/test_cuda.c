@@ -161,13 +161,21 @@ static void export_takes_the_time_of_the_original(void **state)
                           2);
 }
 
+/* The application as an object file, built under a cap of 32. */
+static const char *capped_object(void)
+{
+    const char *object = scratch_path("app.o");
+    output_of(
+        run_shell("test -f '%1$s' || nvcc -arch=sm_90 -c -Itests/cli/data/include -Xptxas -maxrregcount=32 "
+                  "tests/cli/data/app.cu -o '%1$s'",
+                  object));
+    return object;
+}
+
 static void object_file_borrows_the_launch_of_its_source(void **state)
 {
     (void)state;
-    const char *object = scratch_path("app.o");
-    output_of(run_shell(
-        "nvcc -arch=sm_90 -c -Itests/cli/data/include -Xptxas -maxrregcount=32 tests/cli/data/app.cu -o '%s'",
-        object));
+    const char *object = capped_object();
     Ran ran = run_regsim("diff", APP, object, "--kernel", "filter<float", "--fail-if-slower", "10");
     assert_refused(ran, 1, "slower than A");
     assert_says(ran.out, "It spills");
@@ -175,12 +183,21 @@ static void object_file_borrows_the_launch_of_its_source(void **state)
     assert_says(output_of(ran), "B has crossed an occupancy step: 8 blocks need at most 32 registers");
 }
 
+static void two_untouched_binaries_have_the_narrow_error(void **state)
+{
+    (void)state;
+    json_t *json = json_of(run_regsim("diff", APP, capped_object(), "--kernel", "filter<double", "--set",
+                                      "error.ratio=0.01", "--json"));
+    assert_string_equal(string_at(json, "b.allocator"), "builtin");
+    assert_true(number_at(json, "ratio_error") == 0.01);
+}
+
 static void other_generation_runs_with_a_warning(void **state)
 {
     (void)state;
-    Ran ran = run_regsim("run", scratch_path("app.o"), "--kernel", "filter<double", "--set", "chip.arch=80",
-                         "--grid", "2", "--block", "64", "--arg", "i32:2", "--arg", "buf:f64:256", "--arg",
-                         "buf:f64:256");
+    Ran ran =
+        run_regsim("run", capped_object(), "--kernel", "filter<double", "--set", "chip.arch=80", "--grid",
+                   "2", "--block", "64", "--arg", "i32:2", "--arg", "buf:f64:256", "--arg", "buf:f64:256");
     assert_refused(ran, 0, "holds code for sm_90");
 }
 
@@ -216,6 +233,7 @@ int main(void)
         cmocka_unit_test(builtin_allocator_starts_from_the_default_build),
         cmocka_unit_test(export_takes_the_time_of_the_original),
         cmocka_unit_test(object_file_borrows_the_launch_of_its_source),
+        cmocka_unit_test(two_untouched_binaries_have_the_narrow_error),
         cmocka_unit_test(other_generation_runs_with_a_warning),
         cmocka_unit_test(triton_ptx_needs_no_block_size),
     };
