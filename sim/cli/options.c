@@ -8,7 +8,7 @@
 #include "base/words.h"
 
 const OptionInfo OPTIONS[OPTION_COUNT] = {
-#define OPTION(id, ...) {__VA_ARGS__},
+#define OPTION(id, name, letter, value, repeats, help) {name, value, help, repeats, letter},
 #include "cli/options.def"
 #undef OPTION
 };

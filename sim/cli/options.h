@@ -18,10 +18,10 @@ _Static_assert(OPTION_COUNT <= 64, "an OptionSet has one bit for each option");
 
 typedef struct {
     const char *name;
-    char letter;
     const char *value; /* NULL for a switch */
-    enum { ONCE, REPEATED } repeats;
     const char *help;
+    enum { ONCE, REPEATED } repeats;
+    char letter;
 } OptionInfo;
 
 extern const OptionInfo OPTIONS[OPTION_COUNT];

@@ -76,6 +76,17 @@ static bool open_subjects(Plan *plan, Diag *diag)
     return true;
 }
 
+static void warn_of_lone_block_axis(const Study *study, Diag *diag)
+{
+    const Subject *subject = study->subjects.items[0];
+    for (size_t axis = 0; axis < study->axis_count; axis++)
+        if (subject->module && strcasecmp(study->axes[axis].key, "block") == 0)
+            diag_warn(diag,
+                      "assuming that %s does the same work with any block size; if a macro fixes the size, "
+                      "vary both, as in --vary block+define.BLOCK=128,256",
+                      subject->name);
+}
+
 /* A shard that starts or ends within a setting takes that share of its rows. */
 static void narrow_to_shard(const Plan *plan, size_t index, Sweep *sweep)
 {
@@ -126,8 +137,9 @@ bool study_run(Study *study, const StudyBase *base, const Axis *axes, size_t axi
     study->count = DIVIDE_UP(plan.end_unit, plan.units);
     study->sweeps = ARENA_NEW(&study->arena, Sweep, study->count);
     plan.subject_of = ARENA_NEW(&study->arena, const Subject *, study->count);
-    return open_subjects(&plan, diag) &&
-           sweep_settings(&plan, (Workers){MAX(base->request.jobs, 1), base->request.progress}, diag);
+    if (!open_subjects(&plan, diag)) return false;
+    warn_of_lone_block_axis(study, diag);
+    return sweep_settings(&plan, (Workers){MAX(base->request.jobs, 1), base->request.progress}, diag);
 }
 
 size_t study_fastest(const Study *study)

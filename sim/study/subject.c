@@ -162,18 +162,6 @@ static bool refuse_incomplete_launch(Subject *subject, const char *missing, Diag
     return false;
 }
 
-static bool resize_block(Subject *subject, Diag *diag)
-{
-    uint64_t threads = dim3_count(subject->launch.block);
-    if (!launch_resize_block(&subject->launch, subject->request.resized_block, diag)) return false;
-    if (threads != dim3_count(subject->launch.block))
-        diag_warn(diag,
-                  "assuming that %s does the same work with any block size; if a macro fixes the size, "
-                  "vary both, as in --vary block+define.BLOCK=128,256",
-                  subject->name);
-    return true;
-}
-
 static bool settle_launch(Subject *subject, Diag *diag)
 {
     Launch *launch = &subject->launch;
@@ -186,7 +174,8 @@ static bool settle_launch(Subject *subject, Diag *diag)
                                         : launch->block.x ? "--grid"
                                                           : "a launch",
                                         diag);
-    return !subject->request.resized_block.x || resize_block(subject, diag);
+    return !subject->request.resized_block.x ||
+           launch_resize_block(launch, subject->request.resized_block, diag);
 }
 
 static bool build_default(Subject *subject, Diag *diag)
