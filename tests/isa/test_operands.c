@@ -1,17 +1,6 @@
 /* The expected registers are those that nvdisasm --print-life-ranges shows for such instructions. */
 #include "base/buffer.h"
-#include "isa/parse.h"
-#include "support/test.h"
-
-static Arena arena;
-
-static Inst parsed(const char *text)
-{
-    Inst inst;
-    Diag diag = {0};
-    assert_ok(inst_parse_text(text, &arena, &inst, &diag), &diag);
-    return inst;
-}
+#include "support/instruction.h"
 
 /* As "R2:2 P0 = R4 UR6:2": what is written, then what is read, each with its width if above 1. */
 static void assert_uses(const char *text, const char *expected)

@@ -3,17 +3,9 @@
 
 #include "isa/parse.h"
 #include "isa/print.h"
-#include "support/test.h"
+#include "support/instruction.h"
 
 static Arena arena;
-
-static Inst parsed(const char *text)
-{
-    Inst inst;
-    Diag diag = {0};
-    assert_ok(inst_parse_text(text, &arena, &inst, &diag), &diag);
-    return inst;
-}
 
 static const char *printed(Inst inst, InstStyle style)
 {
