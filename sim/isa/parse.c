@@ -65,7 +65,7 @@ static void mark_targets(Inst *inst)
 {
     if (!(op_info(inst->op)->flags & OPF_HAS_TARGET) && inst->op != OP_WARPSYNC) return;
     bool is_offset = inst_is_indirect_jump(inst);
-    for (unsigned i = inst->op == OP_WARPSYNC; i < inst->operand_count; i++) {
+    for (unsigned i = inst->op == OP_WARPSYNC && !inst_has(inst, "ALL"); i < inst->operand_count; i++) {
         if (inst->operands[i].kind != OPERAND_INT) continue;
         if (!is_offset) inst->operands[i].kind = OPERAND_TARGET;
         is_offset = false;
