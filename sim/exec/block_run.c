@@ -149,6 +149,7 @@ LANE_INLINE void visit_block(Warp *warp, const BlockPlan *block, Operands *x, ui
     } else {
         warp->block = block->next;
     }
+    if (warp->parked_count) warp_await_turn(warp);
     if (streams) visits_add(&warp->visits, visit);
     if (run->counts) run->counts[visit.block] += visit.weight;
 }
@@ -166,9 +167,6 @@ LANE_INLINE const BlockPlan *enter_block(Warp *warp)
     const Plan *plan = warp->run->plan;
     if (!warp->active) warp_choose_group(warp);
     if (!warp->active) return NULL;
-    if (warp->parked_count && warp->block < plan->code->program->block_count &&
-        plan->blocks[warp->block].ends_in_barrier)
-        warp_await_turn(warp);
     if (warp->block >= plan->code->program->block_count) {
         warp_fail(warp, next_inst(warp), "is the last instruction, and the warp runs past it");
         return NULL;

@@ -12,13 +12,16 @@ VECTORISED static uint32_t lanes_like_first(const uint32_t *row, uint32_t lanes)
     return same & lanes;
 }
 
+static bool leads_to_barrier(const Warp *warp, uint32_t block)
+{
+    const Plan *plan = warp->run->plan;
+    return block < plan->code->program->block_count && plan->blocks[block].ends_in_barrier;
+}
+
 static void park(Warp *warp, Group group)
 {
     if (!group.mask) return;
-    const Plan *plan = warp->run->plan;
-    if (group.wait == WAITS_FOR_NOTHING && group.block < plan->code->program->block_count &&
-        plan->blocks[group.block].ends_in_barrier)
-        group.wait = WAITS_FOR_TURN;
+    if (group.wait == WAITS_FOR_NOTHING && leads_to_barrier(warp, group.block)) group.wait = WAITS_FOR_TURN;
     warp->parked[warp->parked_count++] = group;
     warp->active &= ~group.mask;
 }
@@ -141,8 +144,7 @@ void warp_choose_group(Warp *warp)
 
 void warp_await_turn(Warp *warp)
 {
-    park(warp, (Group){.block = warp->block, .mask = warp->active});
-    warp_choose_group(warp);
+    if (leads_to_barrier(warp, warp->block)) park(warp, (Group){.block = warp->block, .mask = warp->active});
 }
 
 bool warp_yield(Warp *warp)

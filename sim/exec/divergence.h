@@ -11,7 +11,7 @@ bool warp_end_block(Warp *warp, const Operands *x);
 /* With no lane active: makes some active, or else leaves the warp waiting, done or deadlocked. */
 void warp_choose_group(Warp *warp);
 
-/* Call it when the active lanes are about to run a block that ends in a barrier, while others are parked. */
+/* Call it between blocks while some lanes are parked: those go first if the active ones face a barrier. */
 void warp_await_turn(Warp *warp);
 
 /* Lets the other lanes run before the active ones, which may be waiting for them. False when none can. */

@@ -17,7 +17,7 @@ struct Executor {
     PathSource paths;
     Code code;
     CodeFlow flow;
-    Plans exact, lean; /* the lean ones go round slow paths that trial blocks never took */
+    Plans exact, lean; /* the lean ones count on what some trial blocks never did */
     const Plans *usual;
 };
 
@@ -96,6 +96,11 @@ static bool use_plans(Executor *executor, Plans *plans, const double *visits, Di
            plan_prepare(&plans->stream, &executor->flow, PURPOSE_STREAM, &plans->count, visits, diag);
 }
 
+static bool wants_trial(const Executor *executor)
+{
+    return executor->flow.has_slow_paths || executor->exact.count.loops.wants_trial;
+}
+
 /* Each trial block comes from its own part of the grid. */
 static bool use_lean_plans(Executor *executor, Diag *diag)
 {
@@ -118,7 +123,7 @@ Executor *executor_new(const Program *program, const Launch *launch, const Argum
         if (reads_what_it_may_write(&executor->code)) narrow_to_origins(&executor->code);
         code_flow_find(&executor->flow, &executor->code);
         if (use_plans(executor, &executor->exact, NULL, diag) &&
-            (!executor->flow.has_slow_paths || use_lean_plans(executor, diag)))
+            (!wants_trial(executor) || use_lean_plans(executor, diag)))
             return executor;
     }
     executor_free(executor);

@@ -20,7 +20,8 @@ Executor *executor_new(const Program *program, const Launch *launch, const Argum
  *
  * A stream opened with no `max_trips` is exact. The others, and counts, are too but for the compiler's slow
  * paths, which handle rare operands of divisions and roots: those are taken as often as in the trips that
- * stand for a shortened loop, and never if a few trial blocks never took them. */
+ * stand for a shortened loop, and never if a few trial blocks never took them. Nor does a branch on data keep
+ * a loop whole if those blocks always took it the same way. */
 Trace executor_trace(const Executor *executor);
 
 /* Takes NULL too. */

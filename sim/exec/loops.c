@@ -32,7 +32,7 @@ static Trips *innermost(const Warp *warp)
 
 static uint32_t *patience_of(const Warp *warp, const LoopPlan *loop)
 {
-    return &warp->loops->patience[loop - warp->run->plan->loops];
+    return &warp->loops->patience[loop - warp->run->plan->loops.loops];
 }
 
 static void update_watching(Warp *warp)
@@ -85,6 +85,19 @@ void loops_watch(Warp *warp, const Operands *x)
     update_watching(warp);
 }
 
+/* A trip through code that its loop's plan leaves out says nothing about the next ones. */
+static void rest_if_unforeseen(Warp *warp)
+{
+    for (unsigned i = 0; i < warp->loops->depth; i++) {
+        Trips *trips = &warp->loops->frames[i].trips;
+        if (trips->phase != PHASE_WATCHING || !trips->plan->unseen ||
+            !bitset_has(trips->plan->unseen, warp->block))
+            continue;
+        trips_rest(trips);
+        update_watching(warp);
+    }
+}
+
 static bool pause_warp(Warp *warp, WarpState state)
 {
     warp->state = state;
@@ -105,7 +118,7 @@ static bool goes_nowhere(const Warp *warp, Frame *frame)
     const Trips *trips = &frame->trips;
     bool is_due = trips->plan->polls ? trips->trip < PROGRESS_CHECK_TRIPS || trips->trip % 8 < 2
                                      : trips->trip % PROGRESS_CHECK_TRIPS >= PROGRESS_CHECK_TRIPS - 2;
-    if (!is_due || trips->plan->loop->has_barrier) return false;
+    if (!is_due || trips->plan->loop->has_barrier || trips->plan->unseen) return false;
     uint64_t before = frame->fingerprint;
     frame->fingerprint = trips_fingerprint(trips, warp);
     return frame->fingerprint == before;
@@ -114,7 +127,11 @@ static bool goes_nowhere(const Warp *warp, Frame *frame)
 static bool wait_in_loop(Warp *warp, Frame *frame)
 {
     frame->fingerprint = 0;
-    if (frame->trips.plan->reads_others) return !warp_yield(warp) && pause_warp(warp, WARP_SPINS);
+    const LoopPlan *loop = frame->trips.plan;
+    /* A loop that only reads global memory waits for another block, not for a lock that its own warp holds.
+     */
+    bool is_for_others = loop->polls & MEMORY_GLOBAL && !(loop->loop->written[0] & MEMORY_GLOBAL);
+    if (loop->reads_others) return (is_for_others || !warp_yield(warp)) && pause_warp(warp, WARP_SPINS);
     warp_fail(warp, header_inst(warp), "starts a loop that never ends with these arguments");
     return false;
 }
@@ -136,13 +153,14 @@ static bool start_trip(Warp *warp)
 bool loops_enter_block(Warp *warp, const BlockPlan *block)
 {
     if (!warp->loops)
-        warp->loops = xcalloc(1, sizeof *warp->loops + warp->run->plan->loop_count * sizeof(uint32_t));
+        warp->loops = xcalloc(1, sizeof *warp->loops + warp->run->plan->loops.count * sizeof(uint32_t));
     LoopTracker *tracker = warp->loops;
     if (tracker->is_paused) {
         tracker->is_paused = false;
         return true;
     }
     while (tracker->depth && !bitset_has(innermost(warp)->plan->loop->members, warp->block)) leave_loop(warp);
+    if (warp->is_watched) rest_if_unforeseen(warp);
     if (!block->heads) return true;
     if (tracker->depth && innermost(warp)->plan == block->heads)
         innermost(warp)->trip++;

@@ -1,30 +1,13 @@
 /* What to execute of the code, for one purpose. */
 #pragma once
 
-#include "exec/flow.h"
+#include "exec/loop_plan.h"
 
 typedef enum {
     PURPOSE_COUNT,  /* the path */
     PURPOSE_STREAM, /* the path and the addresses */
     PURPOSE_VALUES, /* all that reaches global memory */
 } Purpose;
-
-/* Some cells that pass from one trip of a loop to the next, and the operations in it that compute them. */
-typedef struct {
-    const uint32_t *cells;
-    uint32_t cell_count;
-    const uint64_t *ops;
-} Recurrence;
-
-typedef struct {
-    const Loop *loop;
-    Recurrence path;   /* all that decides its branches, slow paths aside */
-    Recurrence values; /* the rest of what it carries for the plan's purpose */
-    bool can_jump;     /* its trips do nothing else that is needed, so `values` is whole */
-    bool can_count;    /* its path may follow a pattern */
-    bool reads_others; /* its path depends on memory that other threads can write */
-    uint64_t polls;    /* those classes of it that it reads with that in mind */
-} LoopPlan;
 
 typedef struct {
     const Operation *op;
@@ -46,8 +29,7 @@ struct Plan {
     const Code *code;
     Purpose purpose;
     BlockPlan *blocks;
-    uint32_t loop_count;
-    const LoopPlan *loops;
+    LoopPlans loops;
     const uint64_t *needed;   /* operations */
     const uint64_t *steering; /* those that the path depends on */
     uint64_t loads, stores;   /* the memory classes of the needed operations */

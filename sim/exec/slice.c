@@ -108,7 +108,7 @@ static bool is_root(const Slicer *slicer, uint32_t block, const Operation *op)
 {
     const SliceGoal *goal = slicer->goal;
     if (op->effect == EFFECT_ENDING)
-        return goal->roots & ROOT_BRANCHES && !tests_for_cut_call(slicer->slice->flow, goal->cut, block);
+        return goal->roots & ROOT_BRANCHES && !bitset_has(goal->omission->tests, block);
     if (op->effect == EFFECT_ACCESS) return goal->roots & ROOT_ACCESSES;
     if (op->inst->op == OP_BREAK) return goal->roots & ROOT_BRANCHES;
     return goal->roots & ROOT_GLOBAL_STORES && op->stores & MEMORY_GLOBAL;
@@ -143,7 +143,7 @@ static bool is_within(const Slicer *slicer, uint32_t block)
     const SliceGoal *goal = slicer->goal;
     return block < slicer->code->program->block_count &&
            (!goal->within || bitset_has(goal->within->members, block)) &&
-           !(goal->cut && bitset_has(goal->cut, block));
+           !bitset_has(goal->omission->blocks, block);
 }
 
 /* Adds the cells live into `block` that are in `filter`, or with `invert` those that are not. */
@@ -212,27 +212,27 @@ void slice_find(Slice *slice, const SliceGoal *goal)
     free(slicer.live);
 }
 
-static bool restore_needed_calls(const Slice *slice, uint64_t *cut)
+static bool restore_needed_calls(const Slice *slice, Omission *omission, bool restores_all)
 {
     const CodeFlow *flow = slice->flow;
     bool restored = false;
     for (uint32_t block = 0; block < flow->code->program->block_count; block++) {
-        if (!bitset_has(cut, block)) continue;
-        uint64_t results = 0;
+        if (!bitset_has(omission->blocks, block)) continue;
+        uint64_t results = restores_all;
         for (size_t i = 0; i < flow->cell_words; i++)
             results |= slice_live_in(slice, block + 1)[i] & flow->clobbers[block][i];
-        if (results) bitset_remove(cut, block);
-        restored |= results != 0;
+        if (!results) continue;
+        bitset_remove(omission->blocks, block);
+        bitset_remove(omission->tests, block - 1);
+        restored = true;
     }
     return restored;
 }
 
-void slice_find_restoring(Slice *slice, unsigned roots, uint64_t *cut)
+void slice_find_restoring(Slice *slice, unsigned roots, Omission *omission)
 {
-    for (unsigned round = 1;; round++) {
-        if (round == MAX_RESTORING_ROUNDS)
-            memset(cut, 0, bitset_words(slice->flow->code->program->block_count) * sizeof *cut);
-        slice_find(slice, &(SliceGoal){.roots = roots, .cut = cut});
-        if (!restore_needed_calls(slice, cut)) return;
-    }
+    unsigned round = 0;
+    do {
+        slice_find(slice, &(SliceGoal){.roots = roots, .omission = omission});
+    } while (restore_needed_calls(slice, omission, ++round == MAX_RESTORING_ROUNDS));
 }

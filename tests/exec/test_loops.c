@@ -138,8 +138,16 @@ static void loops_that_depend_on_data_stay_whole(void **state)
 {
     (void)state;
     check_loop("top: MOV R4, R9;" TOUCH_R4
-               "ISETP.NE.AND P1, PT, R5, 0x7, PT; @P1 BRA `(next); NOP; next:" COUNT_UP,
+               "ISETP.GT.AND P1, PT, R5, 0x7, PT; @P1 BRA `(next); NOP; next:" COUNT_UP,
                32, WHOLE);
+}
+
+static void a_check_that_never_fires_does_not_keep_a_loop_whole(void **state)
+{
+    (void)state;
+    check_loop("top: MOV R4, R9;" TOUCH_R4
+               "ISETP.LT.AND P1, PT, R5, 0x3e8, PT; @P1 BRA `(next); NOP; next:" COUNT_UP,
+               32, SILENCED);
 }
 
 static void a_fault_in_the_last_trip_is_found(void **state)
@@ -176,6 +184,7 @@ int main(void)
         cmocka_unit_test(warps_that_share_a_barrier_skip_alike),
         cmocka_unit_test(values_without_a_pattern_are_still_computed),
         cmocka_unit_test(loops_that_depend_on_data_stay_whole),
+        cmocka_unit_test(a_check_that_never_fires_does_not_keep_a_loop_whole),
         cmocka_unit_test(a_fault_in_the_last_trip_is_found),
         cmocka_unit_test(tests_for_slow_paths_do_not_keep_a_loop_whole),
     };

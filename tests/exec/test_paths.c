@@ -192,6 +192,17 @@ static void a_lock_is_handed_from_lane_to_lane(void **state)
     exec_rig_free(&rig);
 }
 
+static void a_waiting_lane_lets_those_before_a_barrier_go_on(void **state)
+{
+    (void)state;
+    Streamed streamed =
+        stream_of(THREAD "ISETP.NE.AND P0, PT, R0, RZ, PT; @P0 BRA `(signal); again: YIELD; LDS R4, [0x400];"
+                         "ISETP.EQ.AND P0, PT, R4, RZ, PT; @P0 BRA `(again); signal: MOV R4, 0x1; STS "
+                         "[0x400], R4; BAR.SYNC 0x0; EXIT;",
+                  32, "");
+    assert_int_equal(streamed.barriers[0], 1);
+}
+
 static void blocks_share_a_work_counter(void **state)
 {
     (void)state;
@@ -238,6 +249,7 @@ int main(void)
         cmocka_unit_test(stuck_runs_say_who_waits),
         cmocka_unit_test(an_endless_loop_that_keeps_changing_hits_the_budget),
         cmocka_unit_test(a_lock_is_handed_from_lane_to_lane),
+        cmocka_unit_test(a_waiting_lane_lets_those_before_a_barrier_go_on),
         cmocka_unit_test(blocks_share_a_work_counter),
         cmocka_unit_test(a_wait_for_another_block_ends_with_a_warning),
     };

@@ -219,8 +219,7 @@ static bool decode_extreme(Decoder *decoder)
                       op->options.mode == EXTREME_OF_TWO ? 2 : 3, op->inner))
         return false;
     if (op->flag_count) op->compute = extreme_with_flags;
-    if (!op->options.high && !op->options.relu && op->options.mode != EXTREME_OF_SUM)
-        op->growth = GROWTH_MONOTONE;
+    if (!op->options.high && !op->options.relu) op->growth = GROWTH_MONOTONE;
     return !op->options.increment;
 }
 
