@@ -31,8 +31,9 @@ endif()
 # The probe with a stand-in for its GPU, which the tests of validate/ find beside themselves.
 add_executable(mock-probe validate/mock_gpu.c)
 target_link_libraries(mock-probe PRIVATE probe_runner)
-add_dependencies(validate.probe mock-probe)
-add_dependencies(validate.commands mock-probe)
+foreach(name commands probe refusals)
+  add_dependencies(validate.${name} mock-probe)
+endforeach()
 
 target_compile_definitions(faults.limits PRIVATE SANITIZED=$<BOOL:${REGSIM_SANITIZE}>)
 

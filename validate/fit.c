@@ -10,6 +10,8 @@
 static const double LEAST_NOISE = 0.002;  /* what two runs differ by, however steady each is */
 static const double CONFOUNDED = 0.95;    /* correlation */
 static const double CLEARLY_BETTER = 0.5; /* share of the sum of squares that another choice must get under */
+/* Errors this small come from what the model leaves out, and say nothing about a choice. */
+static const double MODEL_NOISE = 0.03;
 enum { KEPT_DIGITS = 4 };
 
 typedef struct {
@@ -111,9 +113,6 @@ static int choice_count(ParamId id)
 }
 
 /* The starting choice stands unless another is clearly better. */
-/* Errors this small come from what the model leaves out, and say nothing about a choice. */
-static const double MODEL_NOISE = 0.03;
-
 static bool choose_value(Stage *stage, ParamId id)
 {
     Fit *fit = stage->fit;
@@ -158,7 +157,9 @@ static void take_answer(const Stage *stage, const LeastSquares *problem, size_t 
         return;
     }
     set_value(fit, id, unknown->value, ORIGIN_FITTED, unknown->deviation);
-    if (unknown->value == unknown->least || unknown->value == unknown->most) doubt(fit, DOUBT_AT_BOUND, id);
+    bool is_one_cycle = unknown->whole && unknown->value == 1;
+    if ((unknown->value == unknown->least && !is_one_cycle) || unknown->value == unknown->most)
+        doubt(fit, DOUBT_AT_BOUND, id);
     for (size_t k = 0; k < j; k++)
         if (problem->unknowns[k].constrained && fabs(unknown->correlations[k]) > CONFOUNDED)
             VEC_PUSH(&fit->doubts,

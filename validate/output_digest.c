@@ -26,19 +26,29 @@ static void add_real(OutputDigest *digest, uint64_t index, double value)
     for (int i = 0; i < DIGEST_SUMS; i++) digest->sums[i] += signs >> i & 1 ? value : -value;
 }
 
+static void add_element(OutputDigest *digest, ElementType type, uint64_t index, const uint8_t *element)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, element, element_bytes(type));
+    digest->changed++;
+    digest->hash = mix64(mix64(digest->hash + index + 1) ^ bits);
+    if (element_is_real(type)) add_real(digest, index, real_value(type, bits));
+}
+
 OutputDigest output_digest(const ArgumentBuffer *buffer, const void *contents)
 {
+    enum { RUN_ELEMENTS = 512 };
     OutputDigest digest = {0};
-    ElementType type = buffer->fill.type;
-    unsigned bytes = element_bytes(type);
-    uint64_t mask = UINT64_MAX >> (64 - 8 * bytes);
-    for (uint64_t index = 0; index < buffer->count; index++) {
-        uint64_t bits = 0;
-        memcpy(&bits, (const uint8_t *)contents + index * bytes, bytes);
-        if (bits == (fill_element(&buffer->fill, index) & mask)) continue;
-        digest.changed++;
-        digest.hash = mix64(mix64(digest.hash + index + 1) ^ bits);
-        if (element_is_real(type)) add_real(&digest, index, real_value(type, bits));
+    size_t bytes = element_bytes(buffer->fill.type);
+    for (uint64_t first = 0; first < buffer->count; first += RUN_ELEMENTS) {
+        uint8_t before[RUN_ELEMENTS * sizeof(uint64_t)];
+        const uint8_t *after = (const uint8_t *)contents + first * bytes;
+        size_t count = MIN(buffer->count - first, RUN_ELEMENTS);
+        fill_elements(&buffer->fill, first, count, before);
+        if (memcmp(before, after, count * bytes) == 0) continue;
+        for (size_t i = 0; i < count; i++)
+            if (memcmp(before + i * bytes, after + i * bytes, bytes) != 0)
+                add_element(&digest, buffer->fill.type, first + i, after + i * bytes);
     }
     return digest;
 }

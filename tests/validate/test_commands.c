@@ -2,59 +2,15 @@
 
 #include "mock_probe.h"
 #include "support/test.h"
-#include "toolchain/tool.h"
 #include "validate/measurements.h"
 
 static const char KERNEL[] = "// launch: --grid 64 --block 128 --arg buf:u32:8192:zeros\n"
                              "extern \"C\" __global__ void increment(unsigned* data)\n"
                              "{ if (blockIdx.x + threadIdx.x == 0) *data += STEP; }\n";
 
-static void need_toolkit(void)
-{
-    Diag diag = {0};
-    char *nvcc = tool_find(&(Toolkit){0}, TOOL_NVCC, &diag),
-         *nvdisasm = tool_find(&(Toolkit){0}, TOOL_NVDISASM, &diag);
-    bool found = nvcc && nvdisasm;
-    free(nvcc);
-    free(nvdisasm);
-    diag_free(&diag);
-    if (!found) skip();
-}
-
-static void test_a_missing_gpu_or_probe_is_status_3(void **state)
-{
-    (void)state;
-    const char *model = scratch_file("kept.ini", "the old model"),
-               *kernel = scratch_file("increment.cu", KERNEL);
-    setenv("MOCK_GPU_ARCH", "0", 1);
-    assert_refused(run_regsim("calibrate", "-o", model), 3, "no usable NVIDIA GPU");
-    assert_refused(run_regsim("validate", kernel), 3, "no usable NVIDIA GPU");
-    setenv("MOCK_GPU_ARCH", "100", 1);
-    assert_refused(run_regsim("calibrate", "-o", model), 3, "runs sm_100 code");
-    setenv("REGSIM_PROBE", scratch_path("absent"), 1);
-    assert_refused(run_regsim("calibrate", "-o", model), 3, "--from FILE");
-    assert_string_equal(file_text(model), "the old model");
-}
-
-static void test_bad_usage_is_refused_before_measuring(void **state)
-{
-    (void)state;
-    const char *kernel = scratch_file("increment.cu", KERNEL), *file = scratch_file("m.json", "{}");
-    assert_refused(run_regsim("calibrate"), 2, "-o mygpu.ini");
-    assert_refused(run_regsim("calibrate", "-o", scratch_path("no/such/folder.ini")), 2, "cannot write");
-    assert_refused(run_regsim("calibrate", "--from", file, "-o", file), 2, "name one file");
-    assert_refused(run_regsim("calibrate", "--from", file), 2, "not a measurement file");
-    assert_refused(run_regsim("validate"), 2, "--from FILE");
-    assert_refused(run_regsim("validate", kernel, "--measure-only"), 2, "needs --save");
-    assert_refused(run_regsim("validate", kernel, "--save", kernel), 2, "increment.cu");
-    assert_refused(run_regsim("validate", kernel, "--gpu", "t4"), 2, "is for sm_75");
-    assert_refused(run_regsim("validate", "workloads/traces/streaming.trace"), 2, "--against KERNEL.cu");
-}
-
 static void test_times_are_measured_saved_and_replayed(void **state)
 {
     (void)state;
-    need_toolkit();
     const char *kernel = scratch_file("increment.cu", KERNEL), *file = scratch_path("times.json");
     json_t *live =
         json_of(run_regsim("validate", kernel, "-DSTEP=1", "--caps", "32", "--save", file, "--json"));
@@ -78,7 +34,6 @@ static void test_times_are_measured_saved_and_replayed(void **state)
 static void test_outputs_pass_only_when_the_gpu_agrees(void **state)
 {
     (void)state;
-    need_toolkit();
     const char *kernel = scratch_file("increment.cu", KERNEL);
     assert_contains(output_of(run_regsim("validate", kernel, "-DSTEP=1", "--outputs")), "equal");
     assert_refused(run_regsim("validate", kernel, "-DSTEP=2", "--outputs"), 1, "disagree on 1 buffer");
@@ -88,7 +43,6 @@ static void test_outputs_pass_only_when_the_gpu_agrees(void **state)
 static void test_every_microbenchmark_compiles_to_what_it_claims(void **state)
 {
     (void)state;
-    need_toolkit();
     const char *file = scratch_path("calibration.json"), *model = scratch_file("kept.ini", "the old model");
     Ran ran = run_regsim("calibrate", "--save", file, "-o", model);
     assert_null(strstr(ran.err, "left out"));
@@ -105,9 +59,8 @@ static void test_every_microbenchmark_compiles_to_what_it_claims(void **state)
 
 int main(void)
 {
+    if (run_shell("command -v nvcc && command -v nvdisasm").status) return TEST_SKIPPED;
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup(test_a_missing_gpu_or_probe_is_status_3, use_mock_probe),
-        cmocka_unit_test_setup(test_bad_usage_is_refused_before_measuring, use_mock_probe),
         cmocka_unit_test_setup(test_times_are_measured_saved_and_replayed, use_mock_probe),
         cmocka_unit_test_setup(test_outputs_pass_only_when_the_gpu_agrees, use_mock_probe),
         cmocka_unit_test_setup(test_every_microbenchmark_compiles_to_what_it_claims, use_mock_probe),

@@ -1,0 +1,164 @@
+/* The fit, on a few of the recorded microbenchmarks. */
+#include <math.h>
+
+#include "model/model_file.h"
+#include "support/test.h"
+#include "validate/claim.h"
+#include "validate/device.h"
+#include "validate/fit.h"
+
+#define CHEAP_BENCHMARKS                                                                                     \
+    "chain.fp32 chain.sfu launch.kernel rate.alu branch.1warp barrier.[248]warps shared.chase.stride1 "      \
+    "local.chase.l1 chase.l2.1warps launch.successor.*"
+
+typedef struct {
+    Measurements set;
+    Benches benches;
+    Machine machine;
+    Fit fit;
+    Diag diag;
+} Rig;
+
+static void rig_open(Rig *rig, const char *file, const char *patterns)
+{
+    *rig = (Rig){0};
+    assert_ok(measurements_read(file, &rig->set, &rig->diag), &rig->diag);
+    size_t kept = 0;
+    for (size_t i = 0; i < rig->set.experiments.count; i++)
+        if (bench_matches(&(Bench){.experiment = &rig->set.experiments.items[i]}, patterns))
+            rig->set.experiments.items[kept++] = rig->set.experiments.items[i];
+    rig->set.experiments.count = kept;
+    assert_ok(benches_load(&rig->set, &rig->benches, &rig->diag), &rig->diag);
+    assert_ok(device_nearest_model(&rig->set.device, &rig->machine, &rig->diag), &rig->diag);
+}
+
+static const Machine *rig_fit(Rig *rig)
+{
+    fit_free(&rig->fit);
+    assert_ok(fit_model(&rig->benches, &rig->machine, (Workers){.jobs = 2}, &rig->fit, &rig->diag),
+              &rig->diag);
+    return &rig->fit.machine;
+}
+
+static void rig_close(Rig *rig)
+{
+    fit_free(&rig->fit);
+    benches_free(&rig->benches);
+    measurements_free(&rig->set);
+    diag_free(&rig->diag);
+}
+
+static void synthesise_times(Rig *rig, const Machine *truth)
+{
+    for (size_t i = 0; i < rig->benches.all.count; i++) {
+        Run *run = rig->set.experiments.items[i].runs;
+        run->clock_mhz = truth->chip_clock_mhz;
+        assert_ok(bench_predict(rig->benches.all.items[i], truth, &run->time_us, &rig->diag), &rig->diag);
+    }
+}
+
+static void test_recovers_a_perturbed_model(void **state)
+{
+    (void)state;
+    static const struct {
+        ParamId id;
+        double value, percent;
+        Origin origin;
+    } changes[] = {
+        {PARAM_chip_clock_mhz, 1500, 0, ORIGIN_MEASURED},
+        {PARAM_chip_kernel_launch_us, 4, 3, ORIGIN_MEASURED},
+        {PARAM_interval_alu, 4, 0, ORIGIN_MEASURED},
+        {PARAM_latency_branch, 11, 0, ORIGIN_FITTED},
+        {PARAM_latency_sfu, 30, 0, ORIGIN_FITTED},
+        {PARAM_latency_barrier, 25, 0, ORIGIN_FITTED},
+        {PARAM_shared_latency, 15, 0, ORIGIN_FITTED},
+        {PARAM_l1_local_latency, 45, 0, ORIGIN_FITTED},
+        {PARAM_l2_latency, 200, 1, ORIGIN_FITTED},
+        {PARAM_chip_block_start_cycles, 900, 2, ORIGIN_FITTED},
+        {PARAM_chip_warp_start_cycles, 20, 5, ORIGIN_FITTED},
+    };
+    Rig rig;
+    rig_open(&rig, "validate/measurements/h100-calibration.json", CHEAP_BENCHMARKS);
+    Machine truth = rig.machine;
+    for (size_t i = 0; i < COUNT_OF(changes); i++) truth.values[changes[i].id] = changes[i].value;
+    synthesise_times(&rig, &truth);
+    const Machine *found = rig_fit(&rig);
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        assert_within_percent(found->values[changes[i].id], changes[i].value, changes[i].percent);
+        assert_int_equal(found->origins[changes[i].id], changes[i].origin);
+        assert_true(found->uncertainties[changes[i].id] > 0);
+    }
+    /* One idle chase says nothing about queues. */
+    bool doubted = false;
+    for (size_t i = 0; i < rig.fit.doubts.count; i++)
+        doubted |= rig.fit.doubts.items[i].id == PARAM_l2_queue_cycles;
+    assert_true(doubted);
+    rig_close(&rig);
+}
+
+/* Fails when the engine or the table has changed and the models were not made again: see docs/calibration.md.
+ */
+static void test_the_bundled_models_are_what_their_measurements_give(void **state)
+{
+    (void)state;
+    const char *const names[] = {"h100", "h200"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        Rig rig;
+        char *file = xformat("validate/measurements/%s-calibration.json", names[i]);
+        rig_open(&rig, file, CHEAP_BENCHMARKS " copy.*.1600pct stream.*.1600pct");
+        assert_string_equal(rig.machine.name, names[i]);
+        for (size_t b = 0; b < rig.benches.all.count; b++) {
+            Residual residual = {.bench = rig.benches.all.items[b]};
+            assert_ok(bench_predict(residual.bench, &rig.machine, &residual.predicted_us, &rig.diag),
+                      &rig.diag);
+            if (fabs(residual_pct(&residual)) > 5)
+                fail_msg("%s is %.1f%% off on %s", names[i], residual_pct(&residual),
+                         residual.bench->experiment->name);
+        }
+        rig_close(&rig);
+        free(file);
+    }
+}
+
+static void test_values_from_another_card_become_assumptions(void **state)
+{
+    (void)state;
+    Device device = {.name = "NVIDIA A10"};
+    device.reports[PARAM_chip_arch] = device.reports[PARAM_chip_sms] = true;
+    device.values[PARAM_chip_arch] = 86;
+    device.values[PARAM_chip_sms] = 72;
+    Machine machine;
+    Diag diag = {0};
+    assert_ok(device_nearest_model(&device, &machine, &diag), &diag);
+    assert_string_equal(machine.name, "rtx3090");
+
+    assert_ok(model_load("h100", &machine, &diag), &diag);
+    device_adapt_model(&device, &machine);
+    assert_true(machine.chip_sms == 72 && machine.origins[PARAM_chip_sms] == ORIGIN_DOCUMENTED);
+    assert_int_equal(machine.origins[PARAM_l2_latency], ORIGIN_ASSUMED);
+    assert_false(machine.validated);
+}
+
+static void test_a_false_claim_is_caught(void **state)
+{
+    (void)state;
+    Rig rig;
+    rig_open(&rig, "validate/measurements/h100-calibration.json", "local.refill64.64b");
+    const Program *program = rig.benches.all.items[0]->program;
+    assert_ok(claim_check("LDL.64*8 STL*8", program, &rig.diag), &rig.diag);
+    assert_fails_with(claim_check("LDL.128*8", program, &rig.diag), &rig.diag, "has 0 LDL.128, not 8");
+    assert_fails_with(claim_check("STL*8 LDL*9", program, &rig.diag), &rig.diag, "has 8 LDL, not 9");
+    assert_fails_with(claim_check("BRA*1", program, &rig.diag), &rig.diag, "spills");
+    rig_close(&rig);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_recovers_a_perturbed_model),
+        cmocka_unit_test(test_the_bundled_models_are_what_their_measurements_give),
+        cmocka_unit_test(test_values_from_another_card_become_assumptions),
+        cmocka_unit_test(test_a_false_claim_is_caught),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
