@@ -10,13 +10,15 @@
 #include "base/memory.h"
 
 enum { MOST_ITERATIONS = 8, MOST_TRIES = 4 };
-static const double DIFFERENCE_STEP = 0.04; /* wide enough to see past the roughness */
+/* For finite differences, as shares of the value. A weak effect needs a wide step, and a limit tells only on
+ * the side where it binds. */
+static const double STEPS[] = {0.04, 0.4, -0.3};
+static const double ROUGHNESS = 0.008;
 static const double SETTLED_STEP = 0.002;
 static const double SETTLED_GAIN = 0.02; /* of the sum of squares */
 /* One more residual for each unknown pulls it weakly to its start, so that it cannot wander where the data
  * says nothing. */
 static const double PRIOR_WEIGHT = 0.005;
-static const double LEAST_SENSITIVITY = 0.02;
 
 typedef struct {
     LeastSquares *problem;
@@ -24,6 +26,7 @@ typedef struct {
     double *shifted;
     double accepted[MOST_UNKNOWNS]; /* where the Jacobian was last taken */
     unsigned tries;                 /* since then */
+    size_t steps[MOST_UNKNOWNS];
     bool failed;
 } Search;
 
@@ -70,25 +73,38 @@ static int residuals_at(const gsl_vector *x, void *context, gsl_vector *f)
     return GSL_SUCCESS;
 }
 
-static double neighbour(const Unknown *unknown, double value, double direction)
-{
-    return allowed(unknown, value + direction * fmax(DIFFERENCE_STEP * value, unknown->whole));
-}
-
-/* Looks the other way too when the first shows nothing: a limit only tells on the side where it binds. */
-static bool differentiate(Search *search, size_t j, gsl_vector *column)
+/* Gives the size of the change in the residuals, which is 0 where a bound leaves no room to step. */
+static bool difference(Search *search, size_t j, double share, gsl_vector *column, double *change)
 {
     const LeastSquares *problem = search->problem;
+    const Unknown *unknown = &problem->unknowns[j];
     double values[MOST_UNKNOWNS];
     memcpy(values, search->values, sizeof values);
-    for (int direction = 1; direction >= -1 && gsl_blas_dnrm2(column) < LEAST_SENSITIVITY; direction -= 2) {
-        values[j] = neighbour(&problem->unknowns[j], search->values[j], direction);
-        double step = log(values[j] / search->values[j]);
-        if (step == 0) continue;
-        if (!evaluate(search, values, search->shifted)) return false;
-        for (size_t i = 0; i < problem->residual_count; i++)
-            gsl_vector_set(column, i, (search->shifted[i] - search->residuals[i]) / step);
+    values[j] = allowed(unknown, values[j] + copysign(fmax(fabs(share) * values[j], unknown->whole), share));
+    double step = log(values[j] / search->values[j]);
+    *change = 0;
+    if (step == 0) return true;
+    if (!evaluate(search, values, search->shifted)) return false;
+    for (size_t i = 0; i < problem->residual_count; i++)
+        gsl_vector_set(column, i, (search->shifted[i] - search->residuals[i]) / step);
+    *change = gsl_blas_dnrm2(column) * fabs(step);
+    return true;
+}
+
+/* Takes the first of STEPS whose effect stands out from the roughness, starting with the one that did last
+ * time. */
+static bool differentiate(Search *search, size_t j, gsl_vector *column)
+{
+    for (size_t tried = 0, k = search->steps[j]; tried < COUNT_OF(STEPS);
+         tried++, k = (k + 1) % COUNT_OF(STEPS)) {
+        double change;
+        if (!difference(search, j, STEPS[k], column, &change)) return false;
+        if (change < ROUGHNESS) continue;
+        search->steps[j] = k;
+        search->problem->unknowns[j].constrained = true;
+        return true;
     }
+    gsl_vector_set_zero(column);
     return true;
 }
 
@@ -103,7 +119,6 @@ static int jacobian_at(const gsl_vector *x, void *context, gsl_matrix *jacobian)
     for (size_t j = 0; j < problem->unknown_count; j++) {
         gsl_vector_view column = gsl_matrix_column(jacobian, j);
         if (!differentiate(search, j, &column.vector)) return GSL_EBADFUNC;
-        problem->unknowns[j].constrained |= gsl_blas_dnrm2(&column.vector) >= LEAST_SENSITIVITY;
         gsl_matrix_set(jacobian, problem->residual_count + j, j, PRIOR_WEIGHT);
     }
     return GSL_SUCCESS;

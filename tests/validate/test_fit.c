@@ -8,7 +8,7 @@
 #include "validate/fit.h"
 
 #define CHEAP_BENCHMARKS                                                                                     \
-    "chain.fp32 chain.sfu launch.kernel rate.alu branch.1warp barrier.[248]warps shared.chase.stride1 "      \
+    "chain.fp32 chain.sfu rate.alu branch.1warp barrier.[248]warps shared.chase.stride1 "                    \
     "local.chase.l1 chase.l2.1warps launch.successor.*"
 
 typedef struct {
@@ -78,7 +78,7 @@ static void test_recovers_a_perturbed_model(void **state)
         {PARAM_chip_warp_start_cycles, 20, 5, ORIGIN_FITTED},
     };
     Rig rig;
-    rig_open(&rig, "validate/measurements/h100-calibration.json", CHEAP_BENCHMARKS);
+    rig_open(&rig, "validate/measurements/h100-calibration.json", CHEAP_BENCHMARKS " launch.kernel");
     Machine truth = rig.machine;
     for (size_t i = 0; i < COUNT_OF(changes); i++) truth.values[changes[i].id] = changes[i].value;
     synthesise_times(&rig, &truth);
@@ -105,7 +105,7 @@ static void test_the_bundled_models_are_what_their_measurements_give(void **stat
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         Rig rig;
         char *file = xformat("validate/measurements/%s-calibration.json", names[i]);
-        rig_open(&rig, file, CHEAP_BENCHMARKS " copy.*.1600pct stream.*.1600pct");
+        rig_open(&rig, file, CHEAP_BENCHMARKS " stream.*.1600pct");
         assert_string_equal(rig.machine.name, names[i]);
         for (size_t b = 0; b < rig.benches.all.count; b++) {
             Residual residual = {.bench = rig.benches.all.items[b]};

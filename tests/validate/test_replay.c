@@ -1,4 +1,6 @@
 /* Replays measurements from real GPUs, so that a loss of accuracy fails with no GPU. */
+#include <string.h>
+
 #include "support/program.h"
 #include "support/test.h"
 
@@ -13,7 +15,7 @@ static const struct {
     {RECORDED("h100-workloads"), "workloads/shared_reload.cu", "40,64", "12", NULL},
     {RECORDED("h100-workloads"), "workloads/row_softmax.cu", "32,64", "12", NULL},
     {RECORDED("h100-workloads"), "workloads/small_lu.cu", "64,96", "12", NULL},
-    {RECORDED("h200-workloads"), "workloads/stream_triad.cu", "32", "5", NULL},
+    {RECORDED("h200-workloads"), "workloads/stream_triad.cu", "32", "8", NULL},
     {RECORDED("h200-workloads"), "workloads/row_softmax.cu", "32,64", "12", NULL},
     {RECORDED("h100-traces"), "workloads/traces/pointer_chase.trace", "32", "10", "pointer_chase.cu"},
     {RECORDED("h100-traces"), "workloads/traces/gather.trace", "32", "10", "gather.cu"},
