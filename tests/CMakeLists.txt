@@ -31,7 +31,7 @@ endif()
 # The probe with a stand-in for its GPU, which the tests of validate/ find beside themselves.
 add_executable(mock-probe validate/mock_gpu.c)
 target_link_libraries(mock-probe PRIVATE probe_runner)
-foreach(name commands probe refusals)
+foreach(name commands probe without_cuda)
   add_dependencies(validate.${name} mock-probe)
 endforeach()
 

@@ -98,8 +98,7 @@ bool replay_open(Replay *replay, Match match, const Request *request, const Mach
     if (match.stands_in) own.nvcc_flags = (WordList){0};
     if (!(replay->subject = subject_open(&own, machine, diag))) return false;
     if (replay->subject->trace && !match.stands_in)
-        return diag_fail(diag,
-                         "a trace cannot run on a GPU; name the kernel that was measured with --against");
+        return diag_fail(diag, "a trace holds no values to compare");
     sweep_init(&replay->sweep, replay->subject, machine);
     if (!build(replay, variants, diag)) return false;
     replay->runs = xcalloc(replay->sweep.built_count, sizeof *replay->runs);

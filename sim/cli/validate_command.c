@@ -84,9 +84,13 @@ static bool find_matches(Job *job, Diag *diag)
     if (job->against)
         return matches_find(&job->set, job->against, operand_path(job, 0), flags, outputs, &job->matches,
                             diag);
-    for (size_t i = 0; i < job->options->operands.count; i++)
-        if (!matches_find(&job->set, operand_path(job, i), NULL, flags, outputs, &job->matches, diag))
+    for (size_t i = 0; i < job->options->operands.count; i++) {
+        /* A trace stands in for the recorded kernel that has its name. */
+        const char *path = operand_path(job, i);
+        bool is_trace = !outputs && trace_recognise_file(path) != TRACE_FORMAT_NONE;
+        if (!matches_find(&job->set, path, is_trace ? path : NULL, flags, outputs, &job->matches, diag))
             return false;
+    }
     return job->matches.count || matches_find(&job->set, NULL, NULL, flags, outputs, &job->matches, diag);
 }
 

@@ -9,16 +9,15 @@
 /* Each limit is on the mean error over the default build and the caps, in percent. */
 static const struct {
     const char *file, *input, *caps, *max_error;
-    const char *against;
 } REPLAYS[] = {
-    {RECORDED("h100-workloads"), "workloads/stream_triad.cu", "32", "5", NULL},
-    {RECORDED("h100-workloads"), "workloads/shared_reload.cu", "40,64", "12", NULL},
-    {RECORDED("h100-workloads"), "workloads/row_softmax.cu", "32,64", "12", NULL},
-    {RECORDED("h100-workloads"), "workloads/small_lu.cu", "64,96", "12", NULL},
-    {RECORDED("h200-workloads"), "workloads/stream_triad.cu", "32", "8", NULL},
-    {RECORDED("h200-workloads"), "workloads/row_softmax.cu", "32,64", "12", NULL},
-    {RECORDED("h100-traces"), "workloads/traces/pointer_chase.trace", "32", "10", "pointer_chase.cu"},
-    {RECORDED("h100-traces"), "workloads/traces/gather.trace", "32", "10", "gather.cu"},
+    {RECORDED("h100-workloads"), "workloads/stream_triad.cu", "32", "5"},
+    {RECORDED("h100-workloads"), "workloads/shared_reload.cu", "40,64", "12"},
+    {RECORDED("h100-workloads"), "workloads/row_softmax.cu", "32,64", "12"},
+    {RECORDED("h100-workloads"), "workloads/small_lu.cu", "64,96", "12"},
+    {RECORDED("h200-workloads"), "workloads/stream_triad.cu", "32", "8"},
+    {RECORDED("h200-workloads"), "workloads/row_softmax.cu", "32,64", "12"},
+    {RECORDED("h100-traces"), "workloads/traces/pointer_chase.trace", "32", "10"},
+    {RECORDED("h100-traces"), "workloads/traces/gather.trace", "32", "10"},
 };
 
 static void test_times_stay_within_their_limits(void **state)
@@ -26,8 +25,7 @@ static void test_times_stay_within_their_limits(void **state)
     (void)state;
     for (size_t i = 0; i < COUNT_OF(REPLAYS); i++) {
         Ran ran = run_regsim("validate", REPLAYS[i].input, "--from", REPLAYS[i].file, "--caps",
-                             REPLAYS[i].caps, "--max-error", REPLAYS[i].max_error,
-                             REPLAYS[i].against ? "--against" : NULL, REPLAYS[i].against);
+                             REPLAYS[i].caps, "--max-error", REPLAYS[i].max_error);
         if (ran.status || strstr(ran.out, "other code was measured")) fail_msg("%s%s", ran.out, ran.err);
     }
 }

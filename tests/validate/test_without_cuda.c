@@ -1,4 +1,4 @@
-/* What calibrate and validate refuse, which needs neither a GPU nor a toolkit. */
+/* calibrate and validate with neither a GPU nor a toolkit. */
 #include "mock_probe.h"
 #include "support/test.h"
 
@@ -33,11 +33,27 @@ static void test_bad_usage_is_refused_before_measuring(void **state)
     assert_refused(run_regsim("validate", "workloads/traces/streaming.trace"), 2, "--against KERNEL.cu");
 }
 
+static void test_a_trace_is_set_beside_any_recorded_kernel(void **state)
+{
+    (void)state;
+#define GATHER                                                                                               \
+    "validate", "workloads/traces/gather.trace", "--from", "validate/measurements/h100-traces.json",         \
+        "--caps", "32"
+    json_t *json = json_of(run_regsim(GATHER, "--against", "streaming.cu", "--json"));
+    assert_string_equal(string_at(json, "kernels.0.measured"), "workloads/traces/streaming.cu");
+    assert_string_equal(string_at(json, "kernels.0.allocator"), "builtin");
+    assert_refused(run_regsim(GATHER, "--against", "pointer_chase.cu", "--max-error", "10"), 1,
+                   "above --max-error");
+    assert_refused(run_regsim(GATHER, "--against", "absent.cu"), 2, "no times of absent.cu");
+#undef GATHER
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(test_a_missing_gpu_or_probe_is_status_3, use_mock_probe),
         cmocka_unit_test_setup(test_bad_usage_is_refused_before_measuring, use_mock_probe),
+        cmocka_unit_test(test_a_trace_is_set_beside_any_recorded_kernel),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
