@@ -346,7 +346,7 @@ static void add_signature(json_t *json, const Kernel *kernel)
     if (kernel->bounds.max_registers) set_count(bounds, "max_regs", kernel->bounds.max_registers);
     if (required_block(kernel).x)
         json_object_set_new(bounds, "required_block", dim3_json(required_block(kernel)));
-    char *launch = kernel_launch_template(kernel);
+    char *launch = kernel_launch_template(kernel, NULL, (Launch){0});
     set_text(json, "launch", launch);
     free(launch);
 }

@@ -28,12 +28,6 @@ const char *short_kernel_name(const char *name, Arena *arena)
     return arena_strndup(arena, name, at ? at : length);
 }
 
-Dim3 required_block(const Kernel *kernel)
-{
-    const unsigned *sides = kernel->bounds.required_threads;
-    return (Dim3){sides[0], MAX(sides[1], 1), MAX(sides[2], 1)};
-}
-
 BlockDemand subject_demand(const Subject *subject, const Resources *resources)
 {
     return (BlockDemand){.registers = resources->registers,
@@ -139,26 +133,16 @@ static bool choose_kernel(Subject *subject, Diag *diag)
     return true;
 }
 
-static bool refuse_incomplete_launch(Subject *subject, const char *missing, Diag *diag)
+static bool refuse_incomplete_launch(const Subject *subject, const char *missing, Diag *diag)
 {
-    Arena *arena = &subject->arena;
-    const Launch *launch = &subject->launch;
     size_t kernel_count;
     module_kernels(subject->module, &kernel_count);
-    char *blank = kernel_launch_template(subject->kernel);
-    const char *arguments = strstr(blank, " --arg");
-    const char *blank_shared = subject->kernel->uses_dynamic_shared ? " --smem BYTES" : "";
+    char *line =
+        kernel_launch_template(subject->kernel, kernel_count > 1 ? subject->name : NULL, subject->launch);
     diag_record(diag, STATUS_BAD_INPUT, NULL,
-                "%s needs %s.\nFill in the capitals, and put %s on the command line:\n// launch:%s --grid %s "
-                "--block %s%s%s",
-                subject->name, missing, module_text(subject->module) ? "this in the file or" : "these flags",
-                kernel_count > 1 ? arena_format(arena, " --kernel '%s'", subject->name) : "",
-                launch->grid.x ? dim3_text(launch->grid, arena) : "BLOCKS",
-                launch->block.x ? dim3_text(launch->block, arena) : "THREADS",
-                launch->dynamic_shared_bytes ? arena_format(arena, " --smem %u", launch->dynamic_shared_bytes)
-                                             : blank_shared,
-                arguments ? arguments : "");
-    free(blank);
+                "%s needs %s.\nFill in the capitals, and put %s on the command line:\n%s", subject->name,
+                missing, module_text(subject->module) ? "this in the file or" : "these flags", line);
+    free(line);
     return false;
 }
 

@@ -43,6 +43,4 @@ bool request_trace_format(const Request *request, TraceFormat *format, Diag *dia
 Module *request_open_module(const Request *request, const Machine *machine, Cache *cache, Diag *diag);
 /* A demangled name without its return type and parameters. */
 const char *short_kernel_name(const char *name, Arena *arena);
-/* The only block that the kernel may be launched with; x is 0 when any will do. */
-Dim3 required_block(const Kernel *kernel);
 const char *allocator_name(Allocator allocator);

@@ -101,18 +101,36 @@ static void add_argument(const KernelParameter *parameter, Buffer *line)
         buffer_printf(line, " --arg struct:FIELDS_OF_%u_BYTES", parameter->size);
 }
 
-char *kernel_launch_template(const Kernel *kernel)
+Dim3 required_block(const Kernel *kernel)
+{
+    const unsigned *sides = kernel->bounds.required_threads;
+    return (Dim3){sides[0], MAX(sides[1], 1), MAX(sides[2], 1)};
+}
+
+static void add_dimensions(const char *flag, Dim3 dim, const char *placeholder, Buffer *line)
+{
+    buffer_printf(line, " %s ", flag);
+    if (!dim.x)
+        buffer_puts(line, placeholder);
+    else if (dim.y > 1 || dim.z > 1)
+        buffer_printf(line, "%u,%u,%u", dim.x, dim.y, dim.z);
+    else
+        buffer_printf(line, "%u", dim.x);
+}
+
+char *kernel_launch_template(const Kernel *kernel, const char *choice, Launch known)
 {
     Buffer line = {0};
-    const unsigned *required = kernel->bounds.required_threads;
-    buffer_puts(&line, "// launch: --grid BLOCKS --block ");
-    if (required[1] > 1 || required[2] > 1)
-        buffer_printf(&line, "%u,%u,%u", required[0], required[1], required[2]);
-    else if (required[0] || kernel->bounds.max_threads)
-        buffer_printf(&line, "%u", required[0] ? required[0] : kernel->bounds.max_threads);
-    else
-        buffer_puts(&line, "THREADS");
-    if (kernel->uses_dynamic_shared) buffer_puts(&line, " --smem BYTES");
+    if (!known.block.x) known.block = required_block(kernel);
+    if (!known.block.x) known.block.x = kernel->bounds.max_threads;
+    buffer_puts(&line, "// launch:");
+    if (choice) buffer_printf(&line, " --kernel '%s'", choice);
+    add_dimensions("--grid", known.grid, "BLOCKS", &line);
+    add_dimensions("--block", known.block, "THREADS", &line);
+    if (known.dynamic_shared_bytes)
+        buffer_printf(&line, " --smem %u", known.dynamic_shared_bytes);
+    else if (kernel->uses_dynamic_shared)
+        buffer_puts(&line, " --smem BYTES");
     for (uint32_t i = 0; i < kernel->parameter_count; i++) add_argument(&kernel->parameters[i], &line);
     return line.data;
 }

@@ -1,7 +1,7 @@
 /* What is known of a kernel before its code is read. */
 #pragma once
 
-#include "isa/program.h"
+#include "trace/trace.h"
 
 /* The limits that a kernel declares for itself; 0 where it has none. */
 typedef struct {
@@ -47,6 +47,9 @@ bool kernel_matches(const Kernel *kernel, const char *text);
 const Kernel *kernel_choose(const Kernel *kernels, size_t count, const char *text, const char *file,
                             Diag *diag);
 
+/* The only block that the kernel may be launched with; x is 0 when any will do. */
+Dim3 required_block(const Kernel *kernel);
+
 /* "// launch: --grid ... --arg ...", with a placeholder in capitals wherever the user has to fill in.
- * The caller frees it. */
-char *kernel_launch_template(const Kernel *kernel);
+ * `choice` is the text for --kernel, or NULL; `known` is zero where nothing is. The caller frees it. */
+char *kernel_launch_template(const Kernel *kernel, const char *choice, Launch known);

@@ -212,7 +212,7 @@ bool fuzz_ptx(const uint8_t *bytes, size_t size, Diag *diag)
     bool ok = as_text(bytes, size, &text, diag) && ptx_read(text.data, "input", ARCH, &ptx, diag);
     for (size_t i = 0; ok && i < ptx.entries.count; i++) {
         Buffer bounded = ptx_with_bounds(&ptx, &ptx.entries.items[i], &(Bounds){.max_threads = 64}, true);
-        free(kernel_launch_template(&ptx.entries.items[i].kernel));
+        free(kernel_launch_template(&ptx.entries.items[i].kernel, NULL, (Launch){0}));
         buffer_free(&bounded);
     }
     ptx_free(&ptx);

@@ -13,7 +13,7 @@ static Arena arena;
 
 static void assert_template(const Kernel *kernel, const char *expected)
 {
-    char *line = kernel_launch_template(kernel);
+    char *line = kernel_launch_template(kernel, NULL, (Launch){0});
     assert_string_equal(line + strlen("// launch: --grid BLOCKS "), expected);
     free(line);
 }
