@@ -40,10 +40,10 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS sim/*.c)
 file(GLOB validate_sources CONFIGURE_DEPENDS validate/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/sim/cli/main\\.c$")
 # The executor's lane loops vectorise only when floating point need not set errno or trap, and
-# gcc then needs leave to unroll the four steps that are left.
+# -O3 then unrolls the four steps that are left.
 file(GLOB_RECURSE lane_sources CONFIGURE_DEPENDS sim/exec/*.c)
 set_source_files_properties(${lane_sources} PROPERTIES COMPILE_OPTIONS
-                            "-fno-math-errno;-fno-trapping-math;$<$<C_COMPILER_ID:GNU>:-fpeel-loops>")
+                            "-fno-math-errno;-fno-trapping-math;$<$<AND:$<CONFIG:Release>,$<NOT:$<BOOL:${REGSIM_SANITIZE}>>>:-O3>")
 add_library(regsim_core STATIC ${core_sources} ${validate_sources} ${REGSIM_RESOURCE_TABLE})
 target_include_directories(regsim_core PUBLIC sim .)
 target_link_libraries(regsim_core PUBLIC regsim_libraries)

@@ -18,8 +18,7 @@ typedef struct {
     bool can_jump;     /* its trips do nothing else that is needed, so `values` is whole */
     bool reads_others; /* its path depends on memory that other threads can write */
     uint64_t polls;    /* the classes of that memory that it reads with this in mind */
-    /* Where data decides on blocks that a trial never came to, it is planned as if they never ran. Else NULL.
-     */
+    /* Blocks that data decides on and a trial never came to, which this plan leaves out; or NULL. */
     const uint64_t *unseen;
 } LoopPlan;
 

@@ -13,8 +13,7 @@ void loops_watch(Warp *warp, const Operands *x);
 /* For a warp in WARP_SPINS: lets it run if memory has changed. */
 bool loops_wake(Warp *warp);
 
-/* When no warp can run: answers the proposals to skip trips, or else ends a wait. False when there is none.
- */
+/* When no warp can run: answers the proposals to skip trips, or else ends a wait. False for neither. */
 bool loops_settle(BlockRun *run);
 
 void loops_free(Warp *warp);

@@ -155,8 +155,7 @@ static void add_live_in(Slicer *slicer, uint32_t block, const uint64_t *filter, 
         slicer->live[i] |= live[i] & (!filter ? UINT64_MAX : invert ? ~filter[i] : filter[i]);
 }
 
-/* What a callee does not write goes round it, so that one caller's values do not become live at the others.
- */
+/* What a callee does not write goes round it, so one caller's values do not become live at the others. */
 static void gather_live_out(Slicer *slicer, uint32_t block)
 {
     const BasicBlock *source = &slicer->code->program->blocks[block];

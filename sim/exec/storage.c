@@ -275,7 +275,7 @@ void storage_load(Warp *warp, const Location *location, unsigned bytes, uint32_t
 
 void storage_store(Warp *warp, const Location *location, unsigned bytes, const uint32_t *rows)
 {
-    uint32_t words[4], count = DIVIDE_UP(bytes, 4), changed = 0;
+    uint32_t words[4] = {0}, count = DIVIDE_UP(bytes, 4), changed = 0;
     size_t pitch;
     uint8_t *memory = on_chip(warp, location, bytes, &pitch);
     EACH_LANE_IN (location->mask) {

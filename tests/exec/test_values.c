@@ -11,9 +11,9 @@ enum { THREADS = 128 };
 typedef struct {
     uint32_t a, b, c;
     int32_t signed_a, signed_b, signed_c;
+    float x, y;
     uint64_t p, q, r; /* R4, R6 and R8 as pairs */
-    float x, y, z;
-    double u, v, w;
+    double u, v;
     unsigned lane;
     const uint32_t *warp; /* the operands of lane 0 */
 } Lane;
@@ -28,23 +28,17 @@ static Lane lane_of(const uint32_t *words, unsigned thread)
     const uint32_t *own = words + thread * 8;
     uint64_t pairs[3];
     memcpy(pairs, own, sizeof pairs);
-    return (Lane){own[0],
-                  own[1],
-                  own[2],
-                  (int32_t)own[0],
-                  (int32_t)own[1],
-                  (int32_t)own[2],
-                  pairs[0],
-                  pairs[1],
-                  pairs[2],
-                  as_float(own[0]),
-                  as_float(own[1]),
-                  as_float(own[2]),
-                  as_double(pairs[0]),
-                  as_double(pairs[1]),
-                  as_double(pairs[2]),
-                  thread % WARP_SIZE,
-                  words + thread / WARP_SIZE * WARP_SIZE * 8};
+    Lane lane = {.a = own[0], .b = own[1], .c = own[2], .p = pairs[0], .q = pairs[1], .r = pairs[2]};
+    lane.signed_a = (int32_t)lane.a;
+    lane.signed_b = (int32_t)lane.b;
+    lane.signed_c = (int32_t)lane.c;
+    lane.x = as_float(lane.a);
+    lane.y = as_float(lane.b);
+    lane.u = as_double(lane.p);
+    lane.v = as_double(lane.q);
+    lane.lane = thread % WARP_SIZE;
+    lane.warp = own - lane.lane * 8;
+    return lane;
 }
 
 /* Runs `code`, which leaves its result in R10 and R11, on a buffer of 8 words a thread. */

@@ -218,7 +218,7 @@ static float evaluate(Function function, float value)
 }
 
 LANEWISE(reciprocal, finished(1 / flushed(a, o), o))
-LANEWISE(reciprocal_root, finished((float)(1 / sqrt(flushed(a, o))), o))
+LANEWISE(reciprocal_root, finished((float)(1 / sqrt((double)flushed(a, o))), o))
 LANEWISE(reciprocal_high, double_bits(1 / as_double((uint64_t)a << 32)) >> 32)
 LANEWISE(reciprocal_root_high, double_bits(1 / sqrt(as_double((uint64_t)a << 32))) >> 32)
 
