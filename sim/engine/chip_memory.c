@@ -26,19 +26,36 @@ void chip_memory_free(ChipMemory *chip)
     map_free(&chip->atomics_by_chunk);
 }
 
+/* A queue's length at the link's load, where 1 is its length at half load. */
+static double congestion(const Machine *machine, const SharedLink *link)
+{
+    double load = MIN(link->load, machine->dram_saturation);
+    return load / (1 - load);
+}
+
+/* The SMs start in step, and drift apart. */
+static double burst_at(const Machine *machine, const SharedLink *link, double now)
+{
+    return MIN(link->burst, machine->chip_drift * now);
+}
+
+static void update_load(const Machine *machine, SharedLink *link, double now, double cost)
+{
+    double window = LEAST_LOAD_WINDOW + burst_at(machine, link, now), idle = MAX(now - link->load_at, 0);
+    link->load = (link->load * window + cost) / (window + idle);
+    link->load_at += idle;
+}
+
 /* Gives the cycles that the request waits: behind this SM's own backlog, or in the queue that the peers'
  * requests make at this load, which is `queue_cycles` long at half load. */
 static double share_link(const Machine *machine, SharedLink *link, double now, double cost,
                          double queue_cycles)
 {
-    /* The SMs start in step, and drift apart. */
-    double burst = MIN(link->burst, machine->chip_drift * now), window = LEAST_LOAD_WINDOW + burst;
-    double start = MAX(link->free_at, now - burst), idle = MAX(now - link->load_at, 0);
+    double earliest = now - burst_at(machine, link, now), start = MAX(link->free_at, earliest);
     link->free_at = start + cost;
-    link->load = (link->load * window + cost) / (window + idle);
-    link->load_at += idle;
-    double load = MIN(link->load, machine->dram_saturation);
-    return MAX(start - now, queue_cycles * load / (1 - load));
+    update_load(machine, link, now, cost);
+    double queued = queue_cycles * congestion(machine, link);
+    return MAX(start - now, queued);
 }
 
 /* With a mean of 1. */
@@ -65,14 +82,15 @@ static double use_dram(ChipMemory *chip, const LineRequest *request, L2Outcome o
         (dram_bytes(machine, outcome.dirtied, scatter) + spill_bytes) / machine->dram_write_gb_per_s;
     double writes = chip->dram_write_share +=
         (writing / (reading + writing) - chip->dram_write_share) / MIX_WINDOW_REQUESTS;
-    double mixed = 4 * writes * (1 - writes);
+    double mixed = 2 * MIN(writes, 1 - writes);
     double cost = (reading + writing) * chip->cycles_per_billionth * (1 + machine->dram_turnaround * mixed);
     chip->tally->traffic.dram_read_sectors += request->weight * sector_count(outcome.fetched);
     chip->tally->traffic.dram_write_sectors += request->weight * sector_count(outcome.dirtied);
     chip->tally->busy_cycles[UNIT_DRAM] += request->weight * cost;
-    /* Reads wait while a batch of writes drains. Like any queue, it is short for most and long for a few. */
-    double queue =
-        (machine->dram_queue_cycles + mixed * machine->dram_write_queue_cycles) * draw_exponential(chip);
+    /* Reads wait while a batch of writes drains. Half of the wait is common to all channels, and half is
+     * luck. */
+    double queue = (machine->dram_queue_cycles + mixed * machine->dram_write_queue_cycles) *
+                   (1 + draw_exponential(chip)) / 2;
     return share_link(machine, &chip->dram, now, cost, queue);
 }
 
@@ -102,14 +120,16 @@ double chip_read(ChipMemory *chip, const LineRequest *request, double now)
     chip->tally->traffic.l2_read_sectors += request->weight * sector_count(sectors);
     chip->tally->busy_cycles[UNIT_L2_READ] += request->weight * MAX(link_cost, l2_cost);
 
-    /* Reads leave by the same port as stores, and so wait behind them. */
+    /* Reads leave by the same port as stores, and so wait behind this SM's and its peers'. */
     double sent = MAX(now, stores_sent_at(chip));
+    update_load(machine, &chip->l2_write, now, 0);
+    double behind_peers = machine->l2_write_queue_cycles * congestion(machine, &chip->l2_write);
     double link_start = MAX(sent, chip->fill_free_at);
     chip->fill_free_at = link_start + link_cost;
     double l2_wait = share_link(machine, &chip->l2_read, sent, l2_cost, machine->l2_queue_cycles);
     L2Outcome outcome = l2_contents_access(&chip->contents, request->line, sectors, 0);
     double dram_wait = use_dram(chip, request, outcome, sent);
-    return reply_time(chip, outcome, MAX(l2_wait, link_start - sent), dram_wait, sent);
+    return reply_time(chip, outcome, MAX(l2_wait, link_start - sent), dram_wait, sent + behind_peers);
 }
 
 /* Sends sectors' worth of packets that change L2, and gives the cycles until L2 takes them. */
@@ -134,9 +154,10 @@ static double send_out(ChipMemory *chip, const LineRequest *request, double pack
 void chip_write(ChipMemory *chip, const LineRequest *request, double *now)
 {
     /* Anything less than a whole line needs a packet for its byte mask, and L2, which keeps whole sectors,
-     * fetches the rest of one that is written in part. */
+     * fetches the rest of one that stays written in part. */
     uint32_t sectors = sectors_touched(request->words), partial = sectors & sectors_touched(~request->words);
     send_out(chip, request, sector_count(sectors) + (request->words != UINT32_MAX), now);
+    if (partial && l2_buffer_of(&chip->contents, request->line)->completed) partial = 0;
     use_dram(chip, request, l2_contents_access(&chip->contents, request->line, partial, sectors), *now);
 }
 

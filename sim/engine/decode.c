@@ -178,17 +178,19 @@ static void add_read(BankReads *reads, unsigned bank)
 static void count_bank_reads(TimedInst *timed, const Inst *inst, const Machine *machine, ReuseCache cache)
 {
     unsigned banks = (unsigned)machine->registers_banks, slot = 0;
-    uint32_t previous = REG_NONE; /* a register that two neighbouring slots name is read once */
+    uint32_t named[REUSE_SLOTS] = {REG_NONE, REG_NONE,
+                                   REG_NONE}; /* a register that two slots name is read once */
     for (unsigned i = inst->dst_count; i < inst->operand_count && slot < REUSE_SLOTS; i++) {
         const Operand *source = &inst->operands[i];
         if (source->kind == OPERAND_PRED || source->kind == OPERAND_UPRED) continue;
         bool keep = source->flags & OPERAND_REUSE && machine->registers_reuse_cache != 0;
         unsigned width = source->kind == OPERAND_REG && source->reg != REG_NONE ? source->width : 0;
-        for (uint32_t reg = source->reg; reg != source->reg + width && source->reg != previous; reg++) {
+        bool repeated = source->reg == named[0] || source->reg == named[1];
+        for (uint32_t reg = source->reg; reg != source->reg + width && !repeated; reg++) {
             add_read(&timed->bank_reads[0], reg % banks);
             if (cache[slot][reg % banks] != source->reg) add_read(&timed->bank_reads[1], reg % banks);
         }
-        previous = width ? source->reg : REG_NONE;
+        named[slot] = width ? source->reg : REG_NONE;
         for (uint32_t reg = source->reg; reg != source->reg + width; reg++)
             cache[slot][reg % banks] = keep ? source->reg : REG_NONE;
         slot++;
@@ -199,14 +201,14 @@ TimedInst *decode_program(const Program *program, const Machine *machine)
 {
     TimedInst *code = xcalloc(program->inst_count, sizeof *code);
     for (const BasicBlock *block = program->blocks; block < program->blocks + program->block_count; block++) {
-        ReuseCache cache;
-        memset(cache, 0xff, sizeof cache);
+        ReuseCache caches[2]; /* the FP64 pipe has its own */
+        memset(caches, 0xff, sizeof caches);
         for (uint32_t i = block->first; i < block->first + block->count; i++) {
             code[i] = decode(&program->insts[i], machine);
             /* Queued instructions read their sources later, in cycles that the others leave free. */
             if (machine->registers_bank_conflicts != 0 && code[i].action == ACTION_COMPUTE &&
                 code[i].pipe != PIPE_TENSOR)
-                count_bank_reads(&code[i], &program->insts[i], machine, cache);
+                count_bank_reads(&code[i], &program->insts[i], machine, caches[code[i].pipe == PIPE_FP64]);
         }
     }
     return code;

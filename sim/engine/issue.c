@@ -172,7 +172,9 @@ static void book_issue(Sm *sm, Warp *warp, Cycle now)
     sm->tally->insts += warp->visit.weight;
     sm->tally->busy_cycles[UNIT_BANKS] += warp->visit.weight * reads;
     warp->issued_at = now;
-    warp->fixed = (Wait){now + warp->inst->stall, STALL_DEPENDENCY};
+    /* The stall count starts when the banks let the instruction go on. */
+    warp->banks_until = warp->core->free_at;
+    warp->fixed = (Wait){warp->banks_until - 1 + warp->inst->stall, STALL_DEPENDENCY};
 }
 
 /* After the last instruction of a basic block, the only place for a branch or a barrier. */

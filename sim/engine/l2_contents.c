@@ -9,7 +9,7 @@ enum { LARGEST_SHARE_LINES = 1 << 20 };
 
 void l2_contents_init(L2Contents *l2, const Machine *machine, const ChipLoad *load)
 {
-    *l2 = (L2Contents){.dirty_ways = (unsigned)machine->l2_dirty_ways};
+    *l2 = (L2Contents){.dirty_ways = machine->l2_dirty_ways / machine->l2_usable};
     double lines = MIN((machine->l2_bytes * machine->l2_usable - l2_common_bytes(machine, load)) /
                            LINE_BYTES / load->peers,
                        LARGEST_SHARE_LINES);
@@ -58,7 +58,7 @@ static void limit_dirty_lines(L2Contents *l2, uint32_t set)
         dirty++;
         if (!oldest || entry->used < oldest->used) oldest = entry;
     }
-    if (oldest && dirty >= l2->dirty_ways) oldest->dirty = 0;
+    if (oldest && dirty + (double)(mix64(set) % 16) / 16 >= l2->dirty_ways) oldest->dirty = 0;
 }
 
 L2Outcome l2_contents_access(L2Contents *l2, uint64_t line, uint32_t needed, uint32_t written)

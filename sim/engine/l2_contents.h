@@ -15,7 +15,7 @@ static inline uint64_t first_local_line(unsigned slot)
 
 typedef struct {
     LineCache share;
-    unsigned dirty_ways;
+    double dirty_ways; /* of the share's sets, on average */
     VEC(BufferOdds) buffers;
     uint64_t random;
 } L2Contents;

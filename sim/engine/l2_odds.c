@@ -3,6 +3,8 @@
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 
+#include "engine/prediction.h"
+
 enum { RUNS_LIKE_RANDOM = 64, FRAME_SWEEPS_PER_WAVE = 4 };
 
 /* All of L2, or the part of it that may be dirty. */
@@ -99,6 +101,15 @@ double l2_common_bytes(const Machine *machine, const ChipLoad *load)
     return MIN(bytes, most * all.bytes);
 }
 
+/* The chip sweeps a buffer in order only if each block has few places in it; and even at random places, a
+ * line's neighbour finds the row open. */
+static double scatter_of(const Footprint *buffer)
+{
+    double disorder = log(MAX(buffer->runs / 2, 1)) / log(RUNS_LIKE_RANDOM / 2.0);
+    double lone = buffer->runs * LINE_BYTES / (buffer->block_bytes * buffer->sparseness);
+    return MIN(disorder, 1) * MIN(0.4 + 0.6 * lone * lone, 1);
+}
+
 BufferOdds l2_odds(const Machine *machine, const ChipLoad *load, const Footprint *buffer)
 {
     double dirty_ways = MIN(machine->l2_dirty_ways, machine->l2_ways);
@@ -111,8 +122,8 @@ BufferOdds l2_odds(const Machine *machine, const ChipLoad *load, const Footprint
         .absent = absent,
         .clean = MAX(absent, cleaned),
         .owned = is_common(buffer) ? 0 : copies_of(machine, buffer) / MIN(buffer->wave_sharers, load->peers),
-        /* The chip sweeps a buffer in order only if each block has few places in it. */
-        .scatter = MIN(log(buffer->runs) / log(RUNS_LIKE_RANDOM), 1),
+        .completed = buffer->dense,
+        .scatter = scatter_of(buffer),
         .sharing_sms = MIN(MAX(buffer->grid_sharers, 1), load->peers),
     };
 }

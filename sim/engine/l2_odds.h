@@ -19,6 +19,7 @@ typedef struct {
     double clean;  /* the chance that a store to it finds it clean */
     double owned;  /* the chance that it counts against this SM's share */
     double sharing_sms;
+    bool completed; /* whether other stores will fill the rest of a sector that is written in part */
     double scatter; /* 0 when DRAM finds its row open for it, to 1 when it never does */
 } BufferOdds;
 

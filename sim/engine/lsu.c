@@ -24,9 +24,9 @@ void lsu_init(Lsu *lsu, const Machine *machine, uint32_t carveout_bytes, ChipMem
     };
     lsu->miss_replies = xcalloc(lsu->max_misses, sizeof *lsu->miss_replies);
     double lines = (machine->l1_bytes - carveout_bytes - machine->l1_reserved_bytes) / LINE_BYTES;
-    lines = MAX(lines, LEAST_L1_LINES);
-    line_cache_init(&lsu->l1, lines, (unsigned)machine->l1_ways);
-    lsu->refill_age = (uint64_t)(lines * machine->l1_refill_age);
+    line_cache_init(&lsu->l1, MAX(lines, LEAST_L1_LINES), (unsigned)machine->l1_ways);
+    /* A frame that outgrows L1 still hits often, as it would not under plain LRU. */
+    lsu->refill_age = (uint64_t)(machine->l1_refill_age * lsu->l1.sets * lsu->l1.ways);
 }
 
 void lsu_free(Lsu *lsu)

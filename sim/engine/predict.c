@@ -89,7 +89,11 @@ static double cycles_of_launch(const SmJob *job, const Census *census, const Tal
                        job->occupancy.blocks_per_sm, 0};
     for (Unit unit = 0; unit <= UNIT_L1; unit++)
         dealing.contention = MAX(dealing.contention, busy_share(job->machine, sm, unit, sm->cycles));
-    double cycles = sm->cycles * balance_factor(census, dealing);
+    /* An SM that ends early leaves its share of L2 and DRAM to the others. */
+    double shared_limit = 0;
+    for (Unit unit = UNIT_L2_READ; unit <= UNIT_DRAM; unit++)
+        shared_limit = MAX(shared_limit, busy_share(job->machine, sm, unit, sm->cycles));
+    double cycles = sm->cycles * (1 + (balance_factor(census, dealing) - 1) * (1 - shared_limit));
     /* Queues hide some of a shortened loop's traffic, and no single SM sees contention for an address. */
     for (Unit unit = UNIT_L2_READ; unit <= UNIT_ATOMIC; unit++) cycles = MAX(cycles, sm->busy_cycles[unit]);
     return cycles;

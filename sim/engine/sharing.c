@@ -20,10 +20,11 @@ enum {
 };
 enum { MOST_ORDERLY_RUNS = 16, UNNAMED_BUFFER_GAP_LINES = 1 << 17, MAX_LINES_PER_SAMPLE = 1 << 18 };
 #define NO_BLOCK UINT64_MAX
+static const double NEARLY_ALL = 0.8;
 
 typedef struct {
     uint64_t line;
-    uint32_t sectors[SAMPLES];
+    uint32_t words[SAMPLES];
     float weight;
     bool written;
 } SeenLine;
@@ -68,7 +69,7 @@ static void record_access(Survey *survey, const Inst *inst, const Access *access
             *index = survey->lines.count;
         }
         SeenLine *seen = &survey->lines.items[*index - 1];
-        seen->sectors[survey->sample] |= with_partner_sectors(sectors_touched(touches[i].words));
+        seen->words[survey->sample] |= touches[i].words;
         seen->weight = MIN(seen->weight, (float)weight);
         seen->written |= flags & OPF_STORE && !(flags & OPF_ASYNC_COPY);
     }
@@ -91,8 +92,13 @@ static bool record_visit(void *context, unsigned warp, const Visit *visit)
     return survey->lines.count < survey->line_limit;
 }
 
+static uint32_t sectors_of(const SeenLine *seen, int sample)
+{
+    return with_partner_sectors(sectors_touched(seen->words[sample]));
+}
+
 typedef struct {
-    double runs, bytes, line_bytes, shared_with_anchor;
+    double runs, used_bytes, bytes, line_bytes, shared_with_anchor;
     uint64_t first_line, last_line;
     uint64_t shape; /* a hash of its lines, counted from its first */
 } SampleUse;
@@ -102,15 +108,16 @@ static void measure_samples(const SeenLine *lines, size_t count, SampleUse uses[
     for (const SeenLine *seen = lines; seen < lines + count; seen++) {
         for (int sample = 0; sample < SAMPLES; sample++) {
             SampleUse *use = &uses[sample];
-            uint32_t sectors = seen->sectors[sample];
+            uint32_t sectors = sectors_of(seen, sample);
             if (!sectors) continue;
             if (use->bytes == 0) use->first_line = seen->line;
             if (use->bytes == 0 || seen->line != use->last_line + 1) use->runs += seen->weight;
             use->last_line = seen->line;
+            use->used_bytes += seen->weight * WORD_BYTES * __builtin_popcount(seen->words[sample]);
             use->line_bytes += seen->weight * LINE_BYTES;
             use->bytes += seen->weight * SECTOR_BYTES * sector_count(sectors);
             use->shared_with_anchor +=
-                seen->weight * SECTOR_BYTES * sector_count(sectors & seen->sectors[ANCHOR]);
+                seen->weight * SECTOR_BYTES * sector_count(sectors & sectors_of(seen, ANCHOR));
             use->shape = mix64(use->shape + (seen->line - use->first_line));
         }
     }
@@ -157,7 +164,7 @@ static double bytes_of_slide(const SeenLine *lines, size_t count, const SampleUs
     uint64_t slide = highest - lowest + 1, previous = uses[ANCHOR].first_line;
     double covered = (double)slide;
     for (const SeenLine *seen = lines; seen < lines + count; seen++) {
-        if (!seen->sectors[ANCHOR]) continue;
+        if (!sectors_of(seen, ANCHOR)) continue;
         covered += seen->weight * (double)MIN(seen->line - previous, slide);
         previous = seen->line;
     }
@@ -172,7 +179,7 @@ static double reach_of_anchor(const SampleUse uses[SAMPLES])
 static unsigned untouched_bytes(const SeenLine *seen)
 {
     uint32_t sectors = 0;
-    for (int sample = 0; sample < SAMPLES; sample++) sectors |= seen->sectors[sample];
+    for (int sample = 0; sample < SAMPLES; sample++) sectors |= sectors_of(seen, sample);
     return LINE_BYTES - SECTOR_BYTES * sector_count(sectors);
 }
 
@@ -183,11 +190,12 @@ static Footprint measure_buffer(const Survey *survey, const SeenLine *lines, siz
     Footprint buffer = {.first_line = lines[0].line};
     for (size_t i = 0; i < count; i++) buffer.written |= lines[i].written;
     unsigned sampled = 0;
-    double line_bytes = 0;
+    double line_bytes = 0, used_bytes = 0;
     for (int sample = 0; sample < SAMPLES; sample++) {
         sampled += survey->blocks[sample] != NO_BLOCK;
         buffer.block_bytes += uses[sample].bytes;
         line_bytes += uses[sample].line_bytes;
+        used_bytes += uses[sample].used_bytes;
         buffer.runs = MAX(buffer.runs, uses[sample].runs);
     }
     buffer.sparseness = line_bytes / buffer.block_bytes;
@@ -201,6 +209,7 @@ static Footprint measure_buffer(const Survey *survey, const SeenLine *lines, siz
     double slide = bytes_of_slide(lines, count, uses), box = bytes_of_box(survey, uses, buffer.block_bytes);
     double shared = buffer.irregular ? reach_of_anchor(uses) + range * wave / blocks : MIN(box, slide);
     buffer.wave_bytes = MIN(MAX(shared, buffer.grid_bytes * wave / blocks), buffer.grid_bytes);
+    buffer.dense = !buffer.irregular && blocks * used_bytes / sampled > NEARLY_ALL * buffer.grid_bytes;
     buffer.wave_sharers = MAX(wave * buffer.block_bytes / buffer.wave_bytes, 1);
     buffer.grid_sharers = blocks * buffer.block_bytes / buffer.grid_bytes;
     return buffer;

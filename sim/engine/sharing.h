@@ -14,6 +14,7 @@ typedef struct {
     double grid_sharers;
     double runs; /* separate stretches of lines that one block touches */
     bool written;
+    bool dense; /* between them the blocks touch every byte of the sectors that they touch */
     /* Blocks gather from places of their own choosing, so sharers come at unrelated times. `wave_bytes` and
      * `grid_bytes` are then all that they choose from, and `grid_sharers` may be below 1. */
     bool irregular;

@@ -62,6 +62,7 @@ void stalls_book(const StallLedger *ledger, const Warp *warp, Cycle now)
     if (booking.booked >= now) return;
     ledger->profile[warp->inst - ledger->code].stall_cycles +=
         warp->visit.weight * (double)(now - booking.booked);
+    book_until(&booking, MIN(warp->banks_until, now), STALL_BANKS);
     book_until(&booking, MIN(warp->fixed.until, now), warp->fixed.why);
     book_until(&booking, MIN(warp->variable.until, now), warp->variable.why);
     if (booking.booked < now) book_ready_cycles(&booking, now);

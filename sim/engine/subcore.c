@@ -168,13 +168,14 @@ void subcore_close_pipe(SubCore *core, Pipe pipe, Cycle now, Cycle until)
     if (until > now + 1) remember(&core->pipe_blockages[pipe], now + 1, until);
 }
 
-/* FP32 work takes whichever half of the lanes is free, and leaves the half that can multiply if it can. */
+/* FP32 work takes whichever half of the lanes is free, and leaves the half that can multiply if it can. A
+ * multiply may queue behind it there. */
 static double take_fma_half(SubCore *core, Pipe pipe, Cycle now, double interval)
 {
     double *free_at = core->pipe_free_at;
     Pipe half = pipe == PIPE_FMA && free_at[PIPE_FMA] < (double)(now + 1) ? PIPE_FMA : PIPE_MULTIPLY;
     free_at[half] = MAX(free_at[half], (double)now) + (pipe == PIPE_FMA ? 2 * interval : interval);
-    if (half == PIPE_MULTIPLY) subcore_close_pipe(core, half, now, (Cycle)free_at[half]);
+    if (pipe == PIPE_MULTIPLY) subcore_close_pipe(core, PIPE_MULTIPLY, now, (Cycle)free_at[half]);
     subcore_close_pipe(core, PIPE_FMA, now, (Cycle)MIN(free_at[PIPE_FMA], free_at[PIPE_MULTIPLY]));
     return (double)now;
 }

@@ -21,7 +21,7 @@ static inline Wait later(Wait a, Wait b)
 
 typedef struct Warp {
     const TimedInst *inst, *block_end; /* what it issues next, and the end of that basic block */
-    Cycle issued_at;
+    Cycle issued_at, banks_until;
     Wait fixed;    /* the stall count, and a branch after it */
     Wait variable; /* scoreboards, a barrier or a fetch */
     Wait scoreboards[SCOREBOARD_COUNT];

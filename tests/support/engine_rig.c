@@ -59,6 +59,8 @@ void rig_init(Rig *rig)
         "l1.store_bytes_per_cycle=128",
         "l2.latency=101",
         "l2.queue_cycles=0",
+        "l2.write_queue_cycles=0",
+        "l1.ways=16",
         "l2.write_burst_cycles=0",
         "l2.local_write_gb_per_s=128",
         "l2.burst_cycles=0",
