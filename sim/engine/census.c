@@ -8,7 +8,7 @@
 
 enum { FEWEST_SAMPLES = 8, MOST_SAMPLES = 256 };
 static const double WANTED_ERROR = 0.015; /* of the mean */
-static const double INST_BUDGET = 16e6;   /* past the fewest samples */
+static const double VISIT_BUDGET = 6e5;   /* past the fewest samples */
 
 static bool count_block(const Trace *trace, uint64_t block, Census *census, double *visits, Diag *diag)
 {
@@ -18,6 +18,7 @@ static bool count_block(const Trace *trace, uint64_t block, Census *census, doub
     BlockWork work = {block, 0};
     for (uint32_t i = 0; i < program->block_count; i++) {
         census->visits[i] += visits[i];
+        census->counted_visits += visits[i];
         work.insts += visits[i] * program->blocks[i].count;
     }
     VEC_PUSH(&census->samples, work);
@@ -30,12 +31,15 @@ static bool count_block(const Trace *trace, uint64_t block, Census *census, doub
     return true;
 }
 
+/* It stops only at a power of two, and goes by visits, not instructions, so that all builds of a kernel are
+ * likely to get the same samples. */
 static bool is_enough(const Census *census)
 {
-    double count = (double)census->samples.count;
-    if (count < FEWEST_SAMPLES) return false;
-    return count >= MOST_SAMPLES || census->spread / sqrt(count) < WANTED_ERROR ||
-           count * census->mean_insts > INST_BUDGET;
+    size_t count = census->samples.count;
+    if (count < FEWEST_SAMPLES || count & (count - 1)) return false;
+    bool cheap_to_confirm = count == FEWEST_SAMPLES && census->counted_visits < VISIT_BUDGET / 16;
+    bool precise = census->spread / sqrt((double)count) < WANTED_ERROR && !cheap_to_confirm;
+    return precise || count >= MOST_SAMPLES || census->counted_visits > VISIT_BUDGET;
 }
 
 static int compare_blocks(const void *a, const void *b)

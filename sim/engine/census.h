@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct {
     double *visits; /* of each basic block, by the mean thread block */
-    double mean_insts;
+    double mean_insts, counted_visits;
     double spread;          /* the standard deviation of a block's instructions, over their mean */
     VEC(BlockWork) samples; /* in grid order */
 } Census;

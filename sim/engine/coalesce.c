@@ -93,9 +93,12 @@ static unsigned deepest_bank(const Access *access, uint32_t mask, unsigned slot_
     uint32_t slots[WARP_SIZE];
     uint8_t depth[WARP_SIZE] = {0}, latest[WARP_SIZE] = {0}, earlier[WARP_SIZE];
     unsigned deepest = 0;
+    uint64_t previous = UINT64_MAX;
     EACH_LANE(lane, mask)
     {
         uint32_t slot = (uint32_t)(access_address(access, lane) >> slot_shift);
+        if (share && slot == previous) continue;
+        previous = slot;
         unsigned bank = banks & (banks - 1) ? slot % banks : slot & (banks - 1),
                  other = share ? latest[bank] : 0;
         while (other && slots[other - 1] != slot) other = earlier[other - 1];

@@ -1,4 +1,5 @@
 #include "engine/coalesce.h"
+#include "engine/pipes.h"
 #include "engine/sm_state.h"
 
 /* Instructions that may wait before a queued pipe, besides the one in it. */
@@ -162,7 +163,7 @@ void block_release_barriers(Sm *sm, ResidentBlock *block, Cycle now)
 
 static void book_issue(Sm *sm, Warp *warp, Cycle now)
 {
-    stalls_book(&sm->ledger, warp, now);
+    if (now > warp->issued_at + 1) stalls_book(&sm->ledger, warp, now);
     if (sm->observer.issued)
         sm->observer.issued(sm->observer.view, warp->slot, now, (uint32_t)(warp->inst - sm->code),
                             warp->visit.mask, subcore_choice(warp->core, warp));

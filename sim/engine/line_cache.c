@@ -1,7 +1,6 @@
 #include "engine/line_cache.h"
 
 #include "base/memory.h"
-#include "base/random.h"
 
 void line_cache_init(LineCache *cache, double capacity, unsigned ways)
 {
@@ -16,20 +15,6 @@ void line_cache_free(LineCache *cache)
 {
     free(cache->tags);
     free(cache->lines);
-}
-
-uint32_t line_cache_set(const LineCache *cache, uint64_t line)
-{
-    /* Steps of the golden ratio spread any stride evenly; each long run starts at a random place. */
-    uint32_t place = (uint32_t)line * 0x9e3779b9U + (uint32_t)mix64(line >> cache->run_shift);
-    return (uint32_t)((uint64_t)place * cache->sets >> 32) * cache->ways;
-}
-
-CacheLine *line_cache_find(const LineCache *cache, uint32_t set, uint64_t line)
-{
-    for (const uint64_t *tag = cache->tags + set, *end = tag + cache->ways; tag < end; tag++)
-        if (*tag == line + 1) return &cache->lines[tag - cache->tags];
-    return NULL;
 }
 
 CacheLine *line_cache_replace(LineCache *cache, uint32_t set, uint64_t line, double now)

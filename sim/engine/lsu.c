@@ -121,7 +121,8 @@ static Service use_l1(Lsu *lsu, const LsuRequest *request, const Access *access)
     Touch touches[MAX_TOUCHES];
     unsigned count = local ? coalesce_local(access, bytes, request->first_local_line, touches)
                            : coalesce_global(access, bytes, touches);
-    unsigned data_passes = l1_passes(touches, count, bytes);
+    bool same_slot = local && !access->lanes && access->stride == 0;
+    unsigned data_passes = same_slot ? MAX(count, 1U) : l1_passes(touches, count, bytes);
     Service service = {
         .passes = MAX(data_passes, count / machine->l1_lines_per_pass),
         .latency = local ? machine->l1_local_latency : machine->l1_latency,

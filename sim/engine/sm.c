@@ -148,7 +148,7 @@ static void stop_early(Sm *sm, Cycle now)
 {
     for (const SubCore *core = sm->cores; core < sm->cores + sm->core_count; core++)
         for (unsigned rank = 0; rank < core->warp_count; rank++)
-            stalls_book(&sm->ledger, core->warps[rank], now);
+            if (now > core->warps[rank]->issued_at + 1) stalls_book(&sm->ledger, core->warps[rank], now);
 }
 
 /* The events are few enough to need no queue: the next block's start, and each sub-core's next issue. */

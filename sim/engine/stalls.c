@@ -2,7 +2,9 @@
 
 typedef struct {
     const StallLedger *ledger;
+    const Observer *observer;
     const Warp *warp;
+    double weight;
     Cycle booked; /* the first cycle that has no reason yet */
 } Booking;
 
@@ -10,11 +12,10 @@ static inline void book_until(Booking *booking, Cycle until, StallReason why)
 {
     if (until <= booking->booked) return;
     const StallLedger *ledger = booking->ledger;
-    const Warp *warp = booking->warp;
-    ledger->tally->stall_cycles[why] += warp->visit.weight * (double)(until - booking->booked);
-    if (ledger->observer)
-        ledger->observer->stalled(ledger->observer->view, warp->slot, booking->booked, until, why,
-                                  (uint32_t)(warp->inst - ledger->code));
+    ledger->tally->stall_cycles[why] += booking->weight * (double)(until - booking->booked);
+    if (booking->observer)
+        booking->observer->stalled(booking->observer->view, booking->warp->slot, booking->booked, until, why,
+                                   (uint32_t)(booking->warp->inst - ledger->code));
     booking->booked = until;
 }
 
@@ -56,14 +57,23 @@ static void book_ready_cycles(Booking *booking, Cycle now)
     book_open_pipe(booking, &bank_span, now);
 }
 
-void stalls_book(const StallLedger *ledger, const Warp *warp, Cycle now)
+static void book(const StallLedger *ledger, const Observer *observer, const Warp *warp, Cycle now)
 {
-    Booking booking = {ledger, warp, warp->issued_at + 1};
-    if (booking.booked >= now) return;
+    Booking booking = {ledger, observer, warp, warp->visit.weight, warp->issued_at + 1};
+
     ledger->profile[warp->inst - ledger->code].stall_cycles +=
         warp->visit.weight * (double)(now - booking.booked);
     book_until(&booking, MIN(warp->banks_until, now), STALL_BANKS);
     book_until(&booking, MIN(warp->fixed.until, now), warp->fixed.why);
     book_until(&booking, MIN(warp->variable.until, now), warp->variable.why);
     if (booking.booked < now) book_ready_cycles(&booking, now);
+}
+
+/* The usual case gets a copy of its own, with no calls in it. */
+__attribute__((flatten)) void stalls_book(const StallLedger *ledger, const Warp *warp, Cycle now)
+{
+    if (ledger->observer)
+        book(ledger, ledger->observer, warp, now);
+    else
+        book(ledger, NULL, warp, now);
 }

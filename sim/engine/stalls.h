@@ -10,5 +10,6 @@ typedef struct {
     InstProfile *profile;
 } StallLedger;
 
-/* Books the cycles between the warp's last issue and `now`, when it issues or the simulation stops. */
+/* Books the cycles, at least one, between the warp's last issue and `now`, when it issues or the simulation
+ * stops. */
 void stalls_book(const StallLedger *ledger, const Warp *warp, Cycle now);

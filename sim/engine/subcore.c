@@ -89,7 +89,8 @@ static void prefer_older_block(SubCore *core, Cycle *best, unsigned *best_rank)
     Cycle first = *best;
     uint8_t ready[MAX_CORE_WARPS];
     unsigned count = 0;
-    for (unsigned rank = 0; rank < core->warp_count; rank++) {
+    for (unsigned rank = 0, warps = core->warp_count; rank < warps; rank++) {
+        if (core->ready_at[rank] > first) continue;
         Cycle cycle = earliest_issue(core, rank);
         if (cycle > first) continue;
         if (cycle < first) first = cycle, count = 0;
@@ -100,7 +101,7 @@ static void prefer_older_block(SubCore *core, Cycle *best, unsigned *best_rank)
     while (winner + 1 < count && (core->random = core->random * 1664525U + 1013904223U) >= core->age_bias)
         winner++;
     const Warp *chosen = core->warps[ready[winner]];
-    for (unsigned i = 0; i < count; i++) {
+    for (unsigned i = 0; count > 1 && i < count; i++) {
         const Warp *warp = core->warps[ready[i]];
         if (warp->block == chosen->block && warp->issued_at < chosen->issued_at) chosen = warp;
     }
@@ -133,59 +134,4 @@ Choice subcore_choice(const SubCore *core, const Warp *warp)
     if (core->policy == POLICY_ROUND_ROBIN || core->policy == POLICY_TWO_LEVEL) return CHOSEN_NEXT_IN_TURN;
     if (warp == core->last_warp) return CHOSEN_SAME_WARP;
     return core->policy == POLICY_GREEDY_YOUNGEST ? CHOSEN_YOUNGEST : CHOSEN_OLDEST;
-}
-
-static void remember(Blockages *blockages, Cycle from, Cycle until)
-{
-    uint64_t latest = (blockages->count - 1) % BLOCKAGE_HISTORY;
-    if (!blockages->count || blockages->spans[latest].until < from) {
-        latest = blockages->count++ % BLOCKAGE_HISTORY;
-        blockages->spans[latest].from = from;
-    }
-    blockages->spans[latest].until = until;
-}
-
-/* An instruction has as many cycles for its reads as its busiest bank needs. If earlier reads are in the way,
- * it waits for them and holds up those behind it. */
-unsigned subcore_take_slot(SubCore *core, Warp *warp, Cycle now)
-{
-    const BankReads *reads = &warp->inst->bank_reads[warp == core->last_warp];
-    Cycle start = now;
-    for (unsigned bank = 0; bank < core->bank_count; bank++)
-        if (reads->of[bank]) start = MAX(start, core->bank_free_at[bank] + reads->of[bank] - reads->most);
-    for (unsigned bank = 0; bank < core->bank_count; bank++)
-        core->bank_free_at[bank] = MAX(core->bank_free_at[bank], start) + reads->of[bank];
-    core->free_at = start + 1;
-    core->last_warp = warp;
-    core->last_rank = warp->rank;
-    if (start > now) remember(&core->bank_blockages, now + 1, core->free_at);
-    return reads->total;
-}
-
-void subcore_close_pipe(SubCore *core, Pipe pipe, Cycle now, Cycle until)
-{
-    core->pipe_open[pipe] = until;
-    if (until > now + 1) remember(&core->pipe_blockages[pipe], now + 1, until);
-}
-
-/* FP32 work takes whichever half of the lanes is free, and leaves the half that can multiply if it can. A
- * multiply may queue behind it there. */
-static double take_fma_half(SubCore *core, Pipe pipe, Cycle now, double interval)
-{
-    double *free_at = core->pipe_free_at;
-    Pipe half = pipe == PIPE_FMA && free_at[PIPE_FMA] < (double)(now + 1) ? PIPE_FMA : PIPE_MULTIPLY;
-    free_at[half] = MAX(free_at[half], (double)now) + (pipe == PIPE_FMA ? 2 * interval : interval);
-    if (pipe == PIPE_MULTIPLY) subcore_close_pipe(core, PIPE_MULTIPLY, now, (Cycle)free_at[half]);
-    subcore_close_pipe(core, PIPE_FMA, now, (Cycle)MIN(free_at[PIPE_FMA], free_at[PIPE_MULTIPLY]));
-    return (double)now;
-}
-
-double subcore_take_pipe(SubCore *core, Pipe pipe, Cycle now, double interval, double queued)
-{
-    if (core->half_width_multiply && (pipe == PIPE_FMA || pipe == PIPE_MULTIPLY))
-        return take_fma_half(core, pipe, now, interval);
-    double start = MAX(core->pipe_free_at[pipe], (double)now);
-    core->pipe_free_at[pipe] = start + interval;
-    subcore_close_pipe(core, pipe, now, (Cycle)(start + interval - queued));
-    return start;
 }

@@ -55,10 +55,3 @@ static inline void subcore_update_warp(SubCore *core, const Warp *warp)
 
 void subcore_plan(SubCore *core);
 Choice subcore_choice(const SubCore *core, const Warp *warp);
-
-/* Takes the issue slot and the register banks, and gives the number of operands read from them. */
-unsigned subcore_take_slot(SubCore *core, Warp *warp, Cycle now);
-/* Takes the pipe for `interval` cycles, and gives the time at which the work starts. Up to `queued` cycles of
- * work may wait before the pipe. */
-double subcore_take_pipe(SubCore *core, Pipe pipe, Cycle now, double interval, double queued);
-void subcore_close_pipe(SubCore *core, Pipe pipe, Cycle now, Cycle until);
