@@ -29,7 +29,7 @@ const Code *measurements_code(const Measurements *set, const char *id)
 const Run *experiment_run(const Experiment *experiment, const char *variant)
 {
     for (size_t i = 0; i < experiment->run_count; i++)
-        if (strcmp(experiment->runs[i].variant, variant) == 0) return &experiment->runs[i];
+        if (strcasecmp(experiment->runs[i].variant, variant) == 0) return &experiment->runs[i];
     return NULL;
 }
 

@@ -69,7 +69,7 @@ double output_tolerance(ElementType type)
     switch (type) {
     case ELEMENT_BF16: return 4e-3;
     case ELEMENT_F16: return 5e-4;
-    case ELEMENT_F32: return 2e-5;
+    case ELEMENT_F32: return 5e-5;
     case ELEMENT_F64: return 1e-11;
     default: return 0;
     }

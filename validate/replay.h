@@ -34,4 +34,4 @@ void replay_close(Replay *replay);
 
 /* Why that row cannot be set beside its run, or NULL: it was not built, not measured, faulted, or was
  * measured with other machine code than the compiler gives now. */
-const char *replay_obstacle(Replay *replay, size_t row);
+const char *replay_obstacle(Replay *replay, size_t index);

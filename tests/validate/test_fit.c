@@ -62,20 +62,20 @@ static void test_recovers_a_perturbed_model(void **state)
     (void)state;
     static const struct {
         ParamId id;
-        double value, percent;
         Origin origin;
+        double value, percent;
     } changes[] = {
-        {PARAM_chip_clock_mhz, 1500, 0, ORIGIN_MEASURED},
-        {PARAM_chip_kernel_launch_us, 4, 3, ORIGIN_MEASURED},
-        {PARAM_interval_alu, 4, 0, ORIGIN_MEASURED},
-        {PARAM_latency_branch, 11, 0, ORIGIN_FITTED},
-        {PARAM_latency_sfu, 30, 0, ORIGIN_FITTED},
-        {PARAM_latency_barrier, 25, 0, ORIGIN_FITTED},
-        {PARAM_shared_latency, 15, 0, ORIGIN_FITTED},
-        {PARAM_l1_local_latency, 45, 0, ORIGIN_FITTED},
-        {PARAM_l2_latency, 200, 1, ORIGIN_FITTED},
-        {PARAM_chip_block_start_cycles, 900, 2, ORIGIN_FITTED},
-        {PARAM_chip_warp_start_cycles, 20, 5, ORIGIN_FITTED},
+        {PARAM_chip_clock_mhz, ORIGIN_MEASURED, 1500, 0},
+        {PARAM_chip_kernel_launch_us, ORIGIN_MEASURED, 4, 3},
+        {PARAM_interval_alu, ORIGIN_MEASURED, 4, 0},
+        {PARAM_latency_branch, ORIGIN_FITTED, 11, 0},
+        {PARAM_latency_sfu, ORIGIN_FITTED, 30, 0},
+        {PARAM_latency_barrier, ORIGIN_FITTED, 25, 0},
+        {PARAM_shared_latency, ORIGIN_FITTED, 15, 0},
+        {PARAM_l1_local_latency, ORIGIN_FITTED, 45, 0},
+        {PARAM_l2_latency, ORIGIN_FITTED, 200, 1},
+        {PARAM_chip_block_start_cycles, ORIGIN_FITTED, 900, 2},
+        {PARAM_chip_warp_start_cycles, ORIGIN_FITTED, 20, 5},
     };
     Rig rig;
     rig_open(&rig, "validate/measurements/h100-calibration.json", CHEAP_BENCHMARKS " launch.kernel");

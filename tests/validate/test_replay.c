@@ -4,7 +4,7 @@
 #include "support/program.h"
 #include "support/test.h"
 
-#define RECORDED(name) "validate/measurements/" name ".json"
+#define RECORDED(name) ("validate/measurements/" name ".json")
 
 /* Each limit is on the mean error over the default build and the caps, in percent. */
 static const struct {
