@@ -152,6 +152,10 @@ static TimedInst decode(const Inst *inst, const Machine *machine)
         timed.action = ACTION_CONSTANT;
         price(&timed, PIPE_CONSTANT, UNIT_COUNT, machine->interval_constant, machine->latency_constant);
         break;
+    case CLASS_BRANCH:
+        if (inst->op != OP_BRA && inst->op != OP_EXIT)
+            timed.stall = (uint8_t)MIN(timed.stall + machine->latency_reconverge, UINT8_MAX);
+        break;
     case CLASS_BARRIER: decode_barrier(&timed, inst); break;
     case CLASS_FENCE:
         timed.action = ACTION_FENCE;
