@@ -19,12 +19,11 @@ typedef struct {
     const char *patterns;
     ParamId id;
     Reading reading;
-    double scale;
     Unknown unknown;
 } FitRow;
 
 #define STAGE(text) {.kind = ROW_STAGE, .patterns = (text)},
-#define READ(value, what, times) {.kind = ROW_READ, .id = PARAM_##value, .reading = (what), .scale = (times)},
+#define READ(value, what) {.kind = ROW_READ, .id = PARAM_##value, .reading = (what)},
 #define FIT(value, low, high)                                                                                \
     {.kind = ROW_FIT, .id = PARAM_##value, .unknown = {.least = (low), .most = (high)}},
 #define FIT_WHOLE(value, low, high)                                                                          \
@@ -97,11 +96,10 @@ static bool read_value(Stage *stage, const FitRow *row)
     double value = reading_is_whole(row->reading) ? round(median) : median;
     double deviation = fmax(fmax(scatter, stage->noise * median), fabs(value - median));
     const ParamInfo *info = &PARAMETERS[row->id];
-    value *= row->scale;
     if (!(value >= info->least && value <= info->most))
         return diag_fail(stage->diag, "%s gives %s = %g, which cannot be; was the GPU busy with other work?",
                          stage->members.items[0]->bench->experiment->name, info->key, value);
-    set_value(stage->fit, row->id, value, ORIGIN_MEASURED, deviation * row->scale);
+    set_value(stage->fit, row->id, value, ORIGIN_MEASURED, deviation);
     return true;
 }
 

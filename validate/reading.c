@@ -43,6 +43,7 @@ double bench_reading(const Bench *bench, Reading reading, const Machine *machine
     case CLOCK_MHZ: return run->clock_mhz;
     case CLOCK_DROP: return fmax(1 - run->clock_mhz / machine->chip_clock_mhz, 0);
     case TIME_US: return run->time_us;
+    case NS_PER_BLOCK: return 1000 * us / blocks;
     case CHAIN_CYCLES: return cycles / operations.per_warp;
     case SUB_CORE_CYCLES: return cycles * machine->sm_schedulers / per_sm;
     case SM_CYCLES: return cycles / per_sm;

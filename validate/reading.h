@@ -9,6 +9,7 @@ typedef enum {
     CLOCK_MHZ,
     CLOCK_DROP, /* as a share of the machine's clock */
     TIME_US,
+    NS_PER_BLOCK,
     CHAIN_CYCLES,    /* per operation of one warp */
     SUB_CORE_CYCLES, /* per operation */
     SM_CYCLES,       /* per operation */
