@@ -3,6 +3,7 @@
 #include "alloc/liveness.h"
 #include "alloc/values.h"
 #include "base/map.h"
+#include "base/sets.h"
 
 typedef struct {
     RegisterAnalysis *analysis;
@@ -36,8 +37,8 @@ static void join_copies(Study *study)
         const Word *from = copy_source(code, node);
         FOR_WRITES (word, code, node) {
             const uint64_t *twin = from ? NULL : map_find(&origins, origin_key(node->inst, word->index));
-            if (twin) set_join(study->family, word->value, (uint32_t)*twin - 1);
-            if (from) set_join(study->family, word->value, from[word->index].value);
+            if (twin) sets_join(study->family, word->value, (uint32_t)*twin - 1);
+            if (from) sets_join(study->family, word->value, from[word->index].value);
         }
     }
     map_free(&origins);
@@ -47,7 +48,7 @@ static void number_values(Study *study)
 {
     RegisterAnalysis *analysis = study->analysis;
     for (uint32_t web = 0; web < study->code.values.count; web++) {
-        uint32_t root = set_find(study->family, web);
+        uint32_t root = sets_find(study->family, web);
         study->value_of[web] = root == web ? analysis->value_count++ : study->value_of[root];
     }
     analysis->values = ARENA_NEW(&analysis->arena, ValueSummary, analysis->value_count);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/sets.h"
+
 enum { GUESSED_TRIPS = 8, DEEPEST_WEIGHED_LOOP = 12, DEEPEST_ORDERED_CALL = 8 };
 
 static const Inst *last_inst(const Program *program, uint32_t block)
@@ -29,11 +31,11 @@ static void find_bundles(Flow *flow, const Program *program)
     uint32_t *parent = sets_new(end_count);
     for (uint32_t b = 0; b < flow->block_count; b++)
         for (uint32_t s = 0; s < program->blocks[b].successor_count; s++)
-            set_join(parent, 2 * b + 1, 2 * program->blocks[b].successors[s]);
+            sets_join(parent, 2 * b + 1, 2 * program->blocks[b].successors[s]);
 
     uint32_t *bundle = xcalloc(end_count, sizeof *bundle);
     for (uint32_t end = 0; end < end_count; end++) {
-        uint32_t root = set_find(parent, end);
+        uint32_t root = sets_find(parent, end);
         bundle[end] = root == end ? flow->bundle_count++ : bundle[root];
     }
     Pairs starting = {0}, ending = {0};

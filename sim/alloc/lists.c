@@ -36,23 +36,3 @@ void pairs_sort(Pairs *pairs)
 {
     if (pairs->count) qsort(pairs->items, pairs->count, sizeof(Pair), compare_pairs);
 }
-
-uint32_t set_find(uint32_t *parent, uint32_t member)
-{
-    for (; parent[member] != member; member = parent[member]) parent[member] = parent[parent[member]];
-    return member;
-}
-
-void set_join(uint32_t *parent, uint32_t a, uint32_t b)
-{
-    a = set_find(parent, a);
-    b = set_find(parent, b);
-    parent[MAX(a, b)] = MIN(a, b);
-}
-
-uint32_t *sets_new(size_t count)
-{
-    uint32_t *parent = xcalloc(count, sizeof *parent);
-    for (uint32_t i = 0; i < count; i++) parent[i] = i;
-    return parent;
-}

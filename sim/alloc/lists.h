@@ -36,8 +36,3 @@ static inline uint32_t list_size(const Lists *lists, uint32_t key)
 uint32_t *numbers_filled(size_t count, uint32_t value);
 /* Orders pairs by key, then by item. */
 void pairs_sort(Pairs *pairs);
-
-/* Union-find over `parent`, in which a root is its own parent. The lower root wins. */
-uint32_t set_find(uint32_t *parent, uint32_t member);
-void set_join(uint32_t *parent, uint32_t a, uint32_t b);
-uint32_t *sets_new(size_t count);

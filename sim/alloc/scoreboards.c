@@ -53,7 +53,7 @@ static uint8_t choose_counter(Counter *counters, unsigned reserved, uint32_t now
 {
     uint8_t best = 0;
     uint64_t least = UINT64_MAX;
-    for (uint8_t c = 0; c < SCOREBOARD_COUNT; c++) {
+    for (unsigned c = 0; c < SCOREBOARD_COUNT; c++) {
         if (counters[c].awaited_at <= now) counters[c] = (Counter){NONE, 0};
         bool mine_first = wanted.awaited_at < counters[c].awaited_at;
         Counter first = mine_first ? wanted : counters[c], second = mine_first ? counters[c] : wanted;

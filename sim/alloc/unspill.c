@@ -3,6 +3,7 @@
  * Families that cannot are tried again in parts: those that refills join, then those that spills do. */
 #include "alloc/liveness.h"
 #include "alloc/values.h"
+#include "base/sets.h"
 
 typedef struct {
     Code *code;
@@ -25,10 +26,10 @@ static bool join_families(const Code *code, Role role, uint32_t *family)
         const Word *from =
             role == ROLE_PROGRAM || node->served->role == role ? copy_source(code, node) : NULL;
         for (unsigned i = 0; from && i < node->writes; i++)
-            set_join(family, from[i].value, node_writes(code, node)[i].value);
+            sets_join(family, from[i].value, node_writes(code, node)[i].value);
         any |= from || fills_slot_itself(code, node);
     }
-    for (uint32_t v = 0; v < code->values.count; v++) family[v] = set_find(family, v);
+    for (uint32_t v = 0; v < code->values.count; v++) family[v] = sets_find(family, v);
     return any;
 }
 

@@ -1,4 +1,5 @@
 #include "alloc/values.h"
+#include "base/sets.h"
 
 /* A piece is one write of a value, or its passage through one bundle. */
 typedef struct {
@@ -34,13 +35,13 @@ static void name_in_block(Pieces *pieces, Code *code, uint32_t block)
                 word->flags & WORD_TIED ? pieces->current[word->value] : add_piece(pieces, word->value);
     }
     FOR_LIST (piece, &code->live_out, block)
-        set_join(pieces->parent.items, *piece, pieces->current[pieces->value.items[*piece]]);
+        sets_join(pieces->parent.items, *piece, pieces->current[pieces->value.items[*piece]]);
 }
 
 /* Webs are numbered as the code meets them. */
 static void rename_to_web(Pieces *pieces, const Value *old, Code *code, uint32_t *web_of, uint32_t *name)
 {
-    uint32_t root = set_find(pieces->parent.items, *name);
+    uint32_t root = sets_find(pieces->parent.items, *name);
     if (web_of[root] == NONE) {
         web_of[root] = (uint32_t)code->values.count;
         VEC_PUSH(&code->values, old[pieces->value.items[root]]);

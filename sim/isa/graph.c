@@ -1,8 +1,8 @@
 /* Splits code into basic blocks and links them. */
 #include <inttypes.h>
 
+#include "base/sets.h"
 #include "isa/program.h"
-#include "isa/sets.h"
 
 /* Returns times their callers; real programs stay thousands of times below it. */
 enum { MAX_EDGES = 1 << 25 };
@@ -80,7 +80,7 @@ static const Inst *last_inst(const Program *program, uint32_t block)
 
 static uint32_t destination(const Builder *builder, const Inst *inst, unsigned operand)
 {
-    if (!is_destination(inst, operand)) return NO_BLOCK;
+    if (!is_destination(inst, operand)) return NO_BASIC_BLOCK;
     return builder->block_at[inst_at(builder->program, inst->operands[operand].value)];
 }
 
@@ -99,7 +99,7 @@ static void find_functions(Builder *builder)
         if (goes_on && block + 1 < program->block_count) join(builder, block, block + 1);
         for (unsigned k = 0; k < last->operand_count && !inst_is_call(last); k++) {
             uint32_t target = destination(builder, last, k);
-            if (target != NO_BLOCK) join(builder, block, target);
+            if (target != NO_BASIC_BLOCK) join(builder, block, target);
         }
     }
 }
@@ -112,7 +112,7 @@ static void find_return_sites(Builder *builder)
         const Inst *last = last_inst(program, block);
         for (unsigned k = 0; k < last->operand_count && inst_is_call(last); k++) {
             uint32_t callee = destination(builder, last, k);
-            if (callee == NO_BLOCK) continue;
+            if (callee == NO_BASIC_BLOCK) continue;
             BlockList *sites = &builder->returns_to[sets_find(builder->functions, callee)];
             VEC_PUSH(sites, block + 1);
         }

@@ -1,8 +1,8 @@
 /* Loop nesting by Tarjan's method: inner loops collapse into their headers, in reverse order of a depth-first
  * search. Within a function a call leads to the next block and a return leads nowhere, or else two calls of
  * one function would look like a loop. A second way into a loop is ignored. */
+#include "base/sets.h"
 #include "isa/program.h"
-#include "isa/sets.h"
 
 typedef struct {
     uint32_t from, next;
@@ -54,9 +54,9 @@ static uint32_t local_successor(const Program *program, uint32_t block, uint32_t
     bool calls = ends_in_call(program, block) && !is_far_jump(program, block);
     if (calls || (last && last->op == OP_RET)) {
         bool goes_on = (calls || inst_falls_through(last)) && block + 1 < program->block_count;
-        return index == 0 && goes_on ? block + 1 : NO_BLOCK;
+        return index == 0 && goes_on ? block + 1 : NO_BASIC_BLOCK;
     }
-    return index < from->successor_count ? from->successors[index] : NO_BLOCK;
+    return index < from->successor_count ? from->successors[index] : NO_BASIC_BLOCK;
 }
 
 static void enter(Search *search, uint32_t block, uint32_t function)
@@ -64,7 +64,7 @@ static void enter(Search *search, uint32_t block, uint32_t function)
     VEC_PUSH(&search->order, block);
     VEC_PUSH(&search->stack, block);
     search->nodes[block].entered = search->order.count;
-    search->nodes[block].header = NO_BLOCK;
+    search->nodes[block].header = NO_BASIC_BLOCK;
     search->nodes[block].function = function;
 }
 
@@ -75,7 +75,7 @@ static void search_from(Search *search, uint32_t root)
     while (search->stack.count) {
         uint32_t block = search->stack.items[search->stack.count - 1];
         uint32_t next = local_successor(search->program, block, search->nodes[block].edges_taken++);
-        if (next == NO_BLOCK) {
+        if (next == NO_BASIC_BLOCK) {
             search->nodes[block].left = search->order.count + 1;
             search->stack.count--;
             continue;
@@ -144,7 +144,7 @@ void program_find_loops(Program *program)
     for (size_t i = search.order.count; i-- > 0;) collapse_loop(&search, search.order.items[i]);
     for (size_t i = 0; i < search.order.count; i++) {
         const Node *node = &search.nodes[search.order.items[i]];
-        uint32_t outer = node->header == NO_BLOCK ? 0 : program->blocks[node->header].loop_depth;
+        uint32_t outer = node->header == NO_BASIC_BLOCK ? 0 : program->blocks[node->header].loop_depth;
         program->blocks[search.order.items[i]].loop_depth = outer + node->is_header;
     }
     add_call_depths(&search);

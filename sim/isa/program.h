@@ -5,6 +5,7 @@
 #include "isa/inst.h"
 
 enum { INST_BYTES = 16 };
+#define NO_BASIC_BLOCK UINT32_MAX
 
 typedef struct {
     uint32_t first, count; /* its instructions; only the last may be OPF_ENDS_BLOCK */

@@ -18,30 +18,31 @@ static Program derive(const char *text, Machine machine)
     return program;
 }
 
-static void assert_stalls(const char *text, const uint8_t *stalls)
+static void assert_stalls(const char *text, const char *expected)
 {
     Program program = derive(text, machine_with(ODD, NULL));
+    Buffer stalls = {0};
     for (uint32_t i = 0; i < program.inst_count; i++)
-        assert_int_equal(program.insts[i].control.stall, stalls[i]);
+        buffer_printf(&stalls, i ? " %u" : "%u", program.insts[i].control.stall);
+    assert_string_equal(stalls.data, expected);
+    buffer_free(&stalls);
     program_free(&program);
 }
 
 static void stalls_cover_fixed_latencies_and_no_more(void **state)
 {
     (void)state;
-    assert_stalls("FADD R0, R2, R3\nFADD R0, R0, R3\nEXIT", (uint8_t[]){7, 1, 1});
-    assert_stalls("FADD R0, R2, R3\nFADD R4, R2, R3\nFADD R0, R0, R3\nEXIT", (uint8_t[]){1, 6, 1, 1});
-    assert_stalls("FADD R0, R2, R3\nMOV R4, R0\nMOV R5, R2\nEXIT", (uint8_t[]){9, 3, 1, 1});
-    assert_stalls("ISETP.GE.AND P0, PT, R0, R2, PT\nSEL R3, R0, R2, P0\n@P0 EXIT\nEXIT",
-                  (uint8_t[]){5, 6, 1, 1});
+    assert_stalls("FADD R0, R2, R3\nFADD R0, R0, R3\nEXIT", "7 1 1");
+    assert_stalls("FADD R0, R2, R3\nFADD R4, R2, R3\nFADD R0, R0, R3\nEXIT", "1 6 1 1");
+    assert_stalls("FADD R0, R2, R3\nMOV R4, R0\nMOV R5, R2\nEXIT", "9 3 1 1");
+    assert_stalls("ISETP.GE.AND P0, PT, R0, R2, PT\nSEL R3, R0, R2, P0\n@P0 EXIT\nEXIT", "5 6 1 1");
 }
 
 static void stalls_reach_across_blocks_and_round_loops(void **state)
 {
     (void)state;
-    assert_stalls("FADD R0, R0, R3\n@P0 BRA 0x0\nEXIT", (uint8_t[]){1, 6, 1});
-    assert_stalls("FADD R0, R2, R3\n@P0 BRA 0x40\nNOP\nNOP\nFADD R4, R0, R0\nEXIT",
-                  (uint8_t[]){1, 6, 1, 1, 1, 1});
+    assert_stalls("FADD R0, R0, R3\n@P0 BRA 0x0\nEXIT", "1 6 1");
+    assert_stalls("FADD R0, R2, R3\n@P0 BRA 0x40\nNOP\nNOP\nFADD R4, R0, R0\nEXIT", "1 6 1 1 1 1");
 }
 
 static void a_reader_waits_for_its_own_load_alone(void **state)

@@ -1,15 +1,11 @@
 #include "support/allocation.h"
 
-Machine machine_with(const char *assignment, ...)
+Machine machine_from(const char *const *assignments)
 {
     Machine machine;
     machine_init(&machine);
     Diag diag = {0};
-    va_list more;
-    va_start(more, assignment);
-    for (; assignment; assignment = va_arg(more, const char *))
-        assert_ok(machine_set(&machine, assignment, &diag), &diag);
-    va_end(more);
+    for (; *assignments; assignments++) assert_ok(machine_set(&machine, *assignments, &diag), &diag);
     return machine;
 }
 

@@ -7,7 +7,8 @@
 #include "support/test.h"
 
 /* Every value at its default, with the assignments applied: "allocator.policy=colouring", ..., NULL. */
-Machine machine_with(const char *assignment, ...);
+#define machine_with(...) machine_from((const char *const[]){__VA_ARGS__})
+Machine machine_from(const char *const *assignments);
 
 /* Fails the test unless the allocation succeeds and passes every check. The caller frees the result. */
 Program allocate_checked(const Program *input, const Machine *machine, AllocRequest request);
