@@ -9,11 +9,14 @@ enum { LARGEST_SHARE_LINES = 1 << 20 };
 
 void l2_contents_init(L2Contents *l2, const Machine *machine, const ChipLoad *load)
 {
-    *l2 = (L2Contents){.dirty_ways = machine->l2_dirty_ways / machine->l2_usable};
-    double lines = MIN((machine->l2_bytes * machine->l2_usable - l2_common_bytes(machine, load)) /
+    *l2 = (L2Contents){.dirty_ways = machine->l2_dirty_ways};
+    
+double lines = MIN((machine->l2_bytes * machine->l2_usable - l2_common_bytes(machine, load)) /
                            LINE_BYTES / load->peers,
                        LARGEST_SHARE_LINES);
     line_cache_init(&l2->share, lines, (unsigned)machine->l2_ways);
+l2->refill_age = machine->l2_refill_age * lines;
+l2->disorder = machine->l2_disorder * lines;
 
     /* Frames, and memory that no sampled block touched, are this SM's own. */
     BufferOdds own = {.absent = 1, .clean = 1, .owned = 1, .sharing_sms = 1, .scatter = 1};
@@ -79,6 +82,8 @@ L2Outcome l2_contents_access(L2Contents *l2, uint64_t line, uint32_t needed, uin
                          written & ~entry->dirty};
     entry->words |= outcome.fetched | written;
     entry->dirty |= written;
-    line_cache_use(&l2->share, entry, 0);
+    bool refilled = outcome.fetched && line >= first_local_line(0);
+    double age = random_fraction(&l2->random) * l2->disorder + (refilled ? l2->refill_age : 0);
+    line_cache_use(&l2->share, entry, (uint64_t)age);
     return outcome;
 }
