@@ -10,13 +10,13 @@ enum { LARGEST_SHARE_LINES = 1 << 20 };
 void l2_contents_init(L2Contents *l2, const Machine *machine, const ChipLoad *load)
 {
     *l2 = (L2Contents){.dirty_ways = machine->l2_dirty_ways};
-    
-double lines = MIN((machine->l2_bytes * machine->l2_usable - l2_common_bytes(machine, load)) /
+
+    double lines = MIN((machine->l2_bytes * machine->l2_usable - l2_common_bytes(machine, load)) /
                            LINE_BYTES / load->peers,
                        LARGEST_SHARE_LINES);
     line_cache_init(&l2->share, lines, (unsigned)machine->l2_ways);
-l2->refill_age = machine->l2_refill_age * lines;
-l2->disorder = machine->l2_disorder * lines;
+    l2->refill_age = machine->l2_refill_age * lines;
+    l2->disorder = machine->l2_disorder * lines;
 
     /* Frames, and memory that no sampled block touched, are this SM's own. */
     BufferOdds own = {.absent = 1, .clean = 1, .owned = 1, .sharing_sms = 1, .scatter = 1};

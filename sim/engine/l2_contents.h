@@ -17,8 +17,8 @@ typedef struct {
     LineCache share;
     double dirty_ways; /* of the share's sets, on average */
     VEC(BufferOdds) buffers;
-    uint64_t random; 
-double refill_age, disorder; /* in uses of the share */
+    uint64_t random;
+    double refill_age, disorder; /* in uses of the share */
 } L2Contents;
 
 /* Sector masks as in coalesce.h. */
