@@ -4,6 +4,7 @@ import { byId, fill, html } from "./dom.js";
 import { countText, percentText, timeText } from "./format.js";
 
 const LEAST_LETTERED_SHARE = 0.06;
+const MOST_ROOMY_ROWS = 7;
 const LEAST_LISTED_SHARE = 0.002;
 
 /** @type {(variant: Variant, state: WarpState) => number} */
@@ -33,7 +34,7 @@ function cellsOf(variant, states, withMeasured) {
 /** @type {(view: View, chosen: Variant, states: WarpState[], choose: (variant: Variant) => void) => void} */
 export function drawCyclesTable(view, chosen, states, choose) {
     const withMeasured = view.variants.some((variant) => variant.measured_us);
-    const titles = ["variant", "regs", "spill B", "warps", ...(withMeasured ? ["predicted", "measured"] : ["time"]), "share of warp cycles, 0 to 100%"];
+    const titles = ["variant", "regs", "spill B", "warps", ...(withMeasured ? ["predicted", "measured"] : ["time"]), "share of warp cycles"];
     const rows = view.variants.map((variant) => {
         const name = html("th", { scope: "row" }, variant.name);
         const row = html("tr", { "aria-selected": variant === chosen }, name, ...cellsOf(variant, states, withMeasured));
@@ -41,6 +42,7 @@ export function drawCyclesTable(view, chosen, states, choose) {
         return row;
     });
     const header = html("tr", {}, ...titles.map((title) => html("th", { scope: "col" }, title)));
+    byId("cycles-table").classList.toggle("roomy", rows.length <= MOST_ROOMY_ROWS);
     fill(byId("cycles-table"), [html("thead", {}, header), html("tbody", {}, ...rows)]);
     const timed = view.variants.filter((variant) => variant.status === "ok");
     const seen = states.filter((state) => timed.some((variant) => shareOf(variant, state) >= LEAST_LISTED_SHARE));

@@ -8,6 +8,7 @@ const LINE_HEIGHT = 22;
 const LISTING_HEADER = 48;
 const MOST_LINES = 26;
 const CHARACTER_WIDTH = 8.45;
+const MOST_PLACES = 4;
 const HOMES = ["registers", "local memory", "shared memory"];
 
 /** @typedef {{x: (range: LiveRange) => number, width: number, titles: Content[]}} Lanes */
@@ -208,9 +209,9 @@ function describeInst(listing, inst, values) {
         const places = new Set(listing.ranges.filter((range) => range[0] === value).map(placeName));
         const events = ROLES.flatMap((kind, role) => {
             const count = listing.events.filter((event) => event[0] === value && event[2] === role).length;
-            return kind && count ? [`, with ${counted(count, kind.name)}`] : [];
+            return kind && count ? [`; ${counted(count, kind.name)}`] : [];
         });
-        return ` Highlighted: ${valueName(listing, value)}, held in ${[...places].join(", ")}${events.join("")}.`;
+        return ` Highlighted: ${valueName(listing, value)}, held in ${[...places].slice(0, MOST_PLACES).join(", ")}${places.size > MOST_PLACES ? " and more" : ""}${events.join("")}.`;
     });
     return `Instruction ${inst}${place}: ${text}. ${live} live.${lives.join("")}`;
 }

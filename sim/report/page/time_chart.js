@@ -74,16 +74,16 @@ function staircaseOf(view, low, high, { x, y, box }) {
 }
 
 /**
- * The counts at which a step ends, thinned until their labels fit.
+ * The counts at which a step ends, then the caps, as far as their labels fit.
  * @type {(view: View, low: number, high: number, x: Scale) => number[]}
  */
-function stepTicks(view, low, high, x) {
+function capTicks(view, low, high, x) {
+    const stepEnds = view.staircase.flatMap((warps, i) => (warps === view.staircase[i + 1] ? [] : [i + 1]));
+    /** @type {number[]} */
     const ticks = [];
-    for (let registers = low; registers <= high; registers++) {
-        const endsStep = view.staircase[registers - 1] !== view.staircase[registers];
-        if (endsStep && (!ticks.length || x(registers) - x(ticks[ticks.length - 1]) > 27)) ticks.push(registers);
-    }
-    return ticks.length > 1 ? ticks : linearTicks(low, high, 6);
+    for (const tick of [...stepEnds, ...view.variants.map((variant) => variant.cap)])
+        if (tick >= low && tick <= high && ticks.every((other) => Math.abs(x(tick) - x(other)) > 30)) ticks.push(tick);
+    return ticks;
 }
 
 /**
@@ -134,7 +134,7 @@ export function drawTimeChart(view, chosen, choose) {
         axis,
         leftAxis(lower, stairs.y, [0, Math.round(mostWarps / 2), mostWarps], "warps per SM"),
         staircaseOf(view, low, high, stairs),
-        bottomAxis(lower, x, stepTicks(view, low, high, x), "register cap (log scale)"),
+        bottomAxis(lower, x, capTicks(view, low, high, x), "register cap (log scale)"),
         ...curveOf(variants, times),
         ...(variants.includes(chosen) ? [line(x(chosen.cap), upper.top, x(chosen.cap), lower.bottom, "guide")] : []),
         ...variants.map((variant) => pointOf(variant, times, choose)),
