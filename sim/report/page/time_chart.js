@@ -13,6 +13,9 @@ const NEAR_RATIO = 1.6;
 /** @typedef {{x: Scale, y: Scale, box: import("./chart.js").Box}} Panel */
 
 /** @param {Variant} variant */
+const isDefault = (variant) => variant.name.endsWith("default");
+
+/** @param {Variant} variant */
 const shapeOf = (variant) => (variant.name.endsWith("+smem") ? "diamond" : /blocks=/.test(variant.name) ? "square" : "circle");
 
 /** @type {(variants: Variant[], box: import("./chart.js").Box) => {y: Scale, axis: SVGElement}} */
@@ -48,7 +51,7 @@ function pointOf(variant, { x, y }, choose) {
         { class: "point" },
         svg("title", {}, `${variant.name}: ${timeText(variant.time_us)}`),
         line(across, y(variant.time_low_us), across, y(variant.time_high_us), "whisker"),
-        marker(shapeOf(variant), across, y(variant.time_us), 5.5, /default/.test(variant.name) ? "hollow" : "predicted"),
+        marker(shapeOf(variant), across, y(variant.time_us), 5.5, isDefault(variant) ? "hollow" : "predicted"),
         variant.measured_us ? marker("cross", across, y(variant.measured_us), 5.5, "measured") : null,
     );
     point.addEventListener("click", () => choose(variant));
@@ -128,6 +131,7 @@ export function drawTimeChart(view, chosen, choose) {
     const times = { x, y, box: upper };
     const mostWarps = Math.max(view.staircase[low - 1] ?? 0, ...variants.map((variant) => variant.warps_per_sm));
     const stairs = { x, y: linearScale(0, mostWarps, lower.bottom, lower.top), box: lower };
+    const defaultLast = [...variants].sort((a, b) => Number(isDefault(a)) - Number(isDefault(b)));
     const compared = variants.find((variant) => variant !== chosen && /default|^A: /.test(variant.name));
 
     drawChart(holder, TIME_CHART_HEIGHT, "Predicted time and resident warps against the register cap", [
@@ -137,7 +141,7 @@ export function drawTimeChart(view, chosen, choose) {
         bottomAxis(lower, x, capTicks(view, low, high, x), "register cap (log scale)"),
         ...curveOf(variants, times),
         ...(variants.includes(chosen) ? [line(x(chosen.cap), upper.top, x(chosen.cap), lower.bottom, "guide")] : []),
-        ...variants.map((variant) => pointOf(variant, times, choose)),
+        ...defaultLast.map((variant) => pointOf(variant, times, choose)),
         compared ? calloutOf(compared, times, true) : null,
         ...(variants.includes(chosen)
             ? [marker("circle", x(chosen.cap), y(chosen.time_us), 11, "ring"), calloutOf(chosen, times, false), ...footingOf(chosen, stairs)]

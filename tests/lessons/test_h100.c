@@ -1,0 +1,108 @@
+/* What the lessons say of their real kernels: the recorded times exactly, and the predictions with a margin. */
+#include <stdio.h>
+#include <string.h>
+
+#include "support/program.h"
+#include "support/test.h"
+
+static json_t *validation;
+
+/* `blocks` tells two launches of one build apart; 0 takes the first. */
+static json_t *build_with(const char *kernel, const char *name, int blocks)
+{
+    size_t i, j;
+    json_t *compared, *variant;
+    json_array_foreach (json_at(validation, "kernels"), i, compared)
+        json_array_foreach (json_at(compared, "variants"), j, variant)
+            if (strcmp(string_at(compared, "kernel"), kernel) == 0 && strcmp(string_at(variant, "name"), name) == 0 &&
+                (!blocks || number_at(variant, "blocks_per_sm") == blocks))
+                return variant;
+    fail_msg("%s was not measured as %s with %d blocks", kernel, name, blocks);
+    return NULL;
+}
+
+static double figure(const char *kernel, const char *name, const char *key)
+{
+    return number_at(build_with(kernel, name, 0), key);
+}
+
+static double predicted(const char *kernel, const char *name)
+{
+    return figure(kernel, name, "time_us");
+}
+
+/* Gives the number of rows. A table without a column of kernels is about `kernel`. */
+static int check_table(const char *lesson, const char *kernel)
+{
+    int rows = 0;
+    for (const char *line = strstr(file_text(lesson), "\n|"); line; line = strstr(line + 1, "\n|")) {
+        char named[64], variant[64];
+        int registers, blocks, time_us;
+        const char *format = kernel ? "\n| %63[^|] | %d | %d | %d us" : "\n| %63s | %63[^|] | %d | %d | %d us";
+        if (kernel ? sscanf(line, format, variant, &registers, &blocks, &time_us) != 4
+                   : sscanf(line, format, named, variant, &registers, &blocks, &time_us) != 5)
+            continue;
+        variant[strcspn(variant, ", ")] = '\0';
+        json_t *build = build_with(kernel ? kernel : named, variant, blocks);
+        assert_int_equal(number_at(build, "regs"), registers);
+        assert_float_equal(number_at(build, "measured_us"), time_us, 0.5);
+        assert_within_percent(number_at(build, "time_us"), time_us, 30);
+        rows++;
+    }
+    return rows;
+}
+
+static void the_tables_are_the_measurements(void **state)
+{
+    (void)state;
+    assert_int_equal(check_table("workloads/lessons/3-register-count.md", "many_variables"), 2);
+    assert_int_equal(check_table("workloads/lessons/4-looser-cap.md", "loads_in_flight"), 3);
+    assert_int_equal(check_table("workloads/lessons/5-one-short.md", "one_short"), 4);
+    assert_int_equal(check_table("workloads/lessons/6-keep-or-reload.md", NULL), 2);
+    assert_int_equal(check_table("workloads/lessons/7-generated-code.md", NULL), 4);
+}
+
+static void assert_banks_slow_it(const char *kernel, const char *capped)
+{
+    const char *stalls = "stall_cycles.register_banks";
+    assert_int_equal(figure(kernel, capped, "spill_store_bytes"), 0);
+    assert_true(predicted(kernel, capped) > 1.05 * predicted(kernel, "default"));
+    assert_true(figure(kernel, capped, stalls) > 1.2 * figure(kernel, "default", stalls));
+}
+
+static void tight_caps_cost_bank_conflicts(void **state)
+{
+    (void)state;
+    assert_banks_slow_it("many_variables", "cap=24");
+    assert_banks_slow_it("one_short", "cap=33");
+    assert_int_equal(figure("one_short", "cap=32", "spill_store_bytes"), 8);
+}
+
+static void the_predictions_show_each_effect(void **state)
+{
+    (void)state;
+    assert_true(predicted("loads_in_flight", "default") > 1.7 * predicted("loads_in_flight", "cap=51"));
+    assert_within_percent(number_at(build_with("one_short", "default", 4), "time_us"), predicted("one_short", "default"), 5);
+    assert_true(predicted("reloaded_weights", "default") > 2.5 * predicted("shared_weights", "default"));
+    assert_true(figure("xor_keep", "default", "spill_store_bytes") > 0);
+    assert_true(predicted("xor_reload", "default") < predicted("xor_keep", "cap=168"));
+    assert_true(predicted("xor_keep", "cap=168") < predicted("xor_keep", "cap=128"));
+}
+
+static int compare_with_the_recording(void **state)
+{
+    (void)state;
+    validation = json_of(run_regsim("validate", "--from", "validate/measurements/h100-lessons.json", "--json"));
+    return 0;
+}
+
+int main(void)
+{
+    if (run_shell("command -v nvcc && command -v nvdisasm").status) return TEST_SKIPPED;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_tables_are_the_measurements),
+        cmocka_unit_test(tight_caps_cost_bank_conflicts),
+        cmocka_unit_test(the_predictions_show_each_effect),
+    };
+    return cmocka_run_group_tests(tests, compare_with_the_recording, NULL);
+}
