@@ -1,4 +1,5 @@
-/* What the lessons say of their real kernels: the recorded times exactly, and the predictions with a margin. */
+/* What the lessons say of their real kernels: the recorded times exactly, and the predictions with a margin.
+ */
 #include <stdio.h>
 #include <string.h>
 
@@ -12,11 +13,11 @@ static json_t *build_with(const char *kernel, const char *name, int blocks)
 {
     size_t i, j;
     json_t *compared, *variant;
-    json_array_foreach (json_at(validation, "kernels"), i, compared)
-        json_array_foreach (json_at(compared, "variants"), j, variant)
-            if (strcmp(string_at(compared, "kernel"), kernel) == 0 && strcmp(string_at(variant, "name"), name) == 0 &&
-                (!blocks || number_at(variant, "blocks_per_sm") == blocks))
-                return variant;
+    json_array_foreach(json_at(validation, "kernels"), i, compared) json_array_foreach(
+        json_at(compared, "variants"), j,
+        variant) if (strcmp(string_at(compared, "kernel"), kernel) == 0 &&
+                     strcmp(string_at(variant, "name"), name) == 0 &&
+                     (!blocks || number_at(variant, "blocks_per_sm") == blocks)) return variant;
     fail_msg("%s was not measured as %s with %d blocks", kernel, name, blocks);
     return NULL;
 }
@@ -38,7 +39,8 @@ static int check_table(const char *lesson, const char *kernel)
     for (const char *line = strstr(file_text(lesson), "\n|"); line; line = strstr(line + 1, "\n|")) {
         char named[64], variant[64];
         int registers, blocks, time_us;
-        const char *format = kernel ? "\n| %63[^|] | %d | %d | %d us" : "\n| %63s | %63[^|] | %d | %d | %d us";
+        const char *format =
+            kernel ? "\n| %63[^|] | %d | %d | %d us" : "\n| %63s | %63[^|] | %d | %d | %d us";
         if (kernel ? sscanf(line, format, variant, &registers, &blocks, &time_us) != 4
                    : sscanf(line, format, named, variant, &registers, &blocks, &time_us) != 5)
             continue;
@@ -82,7 +84,8 @@ static void the_predictions_show_each_effect(void **state)
 {
     (void)state;
     assert_true(predicted("loads_in_flight", "default") > 1.7 * predicted("loads_in_flight", "cap=51"));
-    assert_within_percent(number_at(build_with("one_short", "default", 4), "time_us"), predicted("one_short", "default"), 5);
+    assert_within_percent(number_at(build_with("one_short", "default", 4), "time_us"),
+                          predicted("one_short", "default"), 5);
     assert_true(predicted("reloaded_weights", "default") > 2.5 * predicted("shared_weights", "default"));
     assert_true(figure("xor_keep", "default", "spill_store_bytes") > 0);
     assert_true(predicted("xor_reload", "default") < predicted("xor_keep", "cap=168"));
@@ -92,7 +95,8 @@ static void the_predictions_show_each_effect(void **state)
 static int compare_with_the_recording(void **state)
 {
     (void)state;
-    validation = json_of(run_regsim("validate", "--from", "validate/measurements/h100-lessons.json", "--json"));
+    validation =
+        json_of(run_regsim("validate", "--from", "validate/measurements/h100-lessons.json", "--json"));
     return 0;
 }
 

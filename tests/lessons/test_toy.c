@@ -1,4 +1,5 @@
-/* What the lessons and their answers claim, where no CUDA tool is needed. docs.examples checks the output that they show. */
+/* What the lessons and their answers claim, where no CUDA tool is needed. docs.examples checks the output
+ * that they show. */
 #include <string.h>
 
 #include "support/program.h"
@@ -43,11 +44,13 @@ static json_t *occupancy(const char *flags)
 static void the_toy_is_as_described(void **state)
 {
     (void)state;
-    static const char *const steps[][2] = {{"16", "17"}, {"20", "21"}, {"24", "25"}, {"32", "33"}, {"40", "41"}};
+    static const char *const steps[][2] = {
+        {"16", "17"}, {"20", "21"}, {"24", "25"}, {"32", "33"}, {"40", "41"}};
     static const int warps[] = {8, 6, 5, 4, 3, 2};
     for (size_t step = 0; step < COUNT_OF(steps); step++)
         for (size_t over = 0; over < 2; over++) {
-            Ran ran = run_regsim("occupancy", "--gpu", "toy", "--block", "32", "--regs", steps[step][over], "--json");
+            Ran ran = run_regsim("occupancy", "--gpu", "toy", "--block", "32", "--regs", steps[step][over],
+                                 "--json");
             assert_int_equal(number_at(json_of(ran), "warps_per_sm"), warps[step + over]);
         }
     /* The last instruction is followed by a store and an exit. */
@@ -58,7 +61,8 @@ static void the_toy_is_as_described(void **state)
                   {"s/FFMA x, x, y, 0.5/MUFU.EX2 x, x/", 10},
                   {"s/FFMA x, x, y, 0.5/LDS x, shared[0] via x/; s/^grid 1/&; shared 4/", 10}};
     for (size_t i = 0; i < COUNT_OF(chains); i++)
-        assert_int_equal(figure_after_edit(LESSON("chain.trace"), chains[i].edit, "", "time_us"), 100 * chains[i].latency + 2);
+        assert_int_equal(figure_after_edit(LESSON("chain.trace"), chains[i].edit, "", "time_us"),
+                         100 * chains[i].latency + 2);
 }
 
 static void hiding_latency(void **state)
@@ -94,11 +98,14 @@ static void the_register_count(void **state)
 {
     (void)state;
 #define MANY LESSON("many_variables.trace")
-#define BOOK "--gpu toy --set sm.max_warps=64 --set sm.max_blocks=32 --set registers.per_sm=65536 --set registers.granule=1 "
+#define BOOK                                                                                                 \
+    "--gpu toy --set sm.max_warps=64 --set sm.max_blocks=32 --set registers.per_sm=65536 --set "             \
+    "registers.granule=1 "
     assert_int_equal(figure(MANY " --variant cap=22", "spill_store_bytes"), 0);
     assert_true(figure(MANY " --variant cap=21", "spill_store_bytes") > 0);
     assert_int_equal(figure(MANY " --variant cap=22", "occupancy.registers_per_warp"), 768);
-    assert_int_equal(figure_after_edit(MANY, "s/i - 7/i - 12/", "--variant cap=22", "registers.peak_live"), 22);
+    assert_int_equal(figure_after_edit(MANY, "s/i - 7/i - 12/", "--variant cap=22", "registers.peak_live"),
+                     22);
     assert_int_equal(8 * number_at(occupancy("--regs 31 --block 256"), "occupancy.registers_per_warp"), 8192);
     assert_int_equal(number_at(occupancy(BOOK "--regs 30 --block 128"), "blocks_per_sm"), 16);
     assert_string_equal(string_at(occupancy(BOOK "--regs 29 --block 32"), "limiter"), "blocks");
@@ -109,7 +116,8 @@ static int loads_before_arithmetic(const char *line)
 {
     json_t *timeline = json_at(run_on_toy(line), "timeline"), *inst;
     size_t issue;
-    json_array_foreach (json_at(timeline, "warps.0.insts"), issue, inst) {
+    json_array_foreach(json_at(timeline, "warps.0.insts"), issue, inst)
+    {
         char *path = xformat("inst_texts.%d", (int)json_integer_value(inst));
         bool loads = strstr(string_at(timeline, path), "LDG");
         free(path);
@@ -170,24 +178,29 @@ static void generated_code(void **state)
 #define RELOADING SPILLING " --set allocator.reload_shared=on"
 #define WARPS RELOADING " --set sm.max_warps="
     assert_true(figure(LESSON("generated.trace") " --grid 1 --block 32 --set registers.max_per_thread=255 "
-                                                 "--set registers.per_sm=8192 --variant cap=255", "local_stores") > 0);
+                                                 "--set registers.per_sm=8192 --variant cap=255",
+                       "local_stores") > 0);
     assert_true(cycles(RELOADING) < cycles(SPILLING));
     double saved = figure(SPILLING, "warp_insts") - figure(RELOADING, "warp_insts");
     assert_in_range(saved / 12, 275, 300);
     assert_within_percent(saved, figure(SPILLING, "local_stores"), 5);
     assert_true(cycles(WARPS "2") > 1.3 * cycles(WARPS "3"));
     assert_within_percent(cycles(WARPS "3"), cycles(WARPS "4"), 5);
-    assert_true(figure(WARPS "4 --set latency.alu=8", "busy.issue") < 0.7);
-    assert_true(figure(WARPS "6 --set latency.alu=8", "busy.issue") > 0.85);
+    assert_true(cycles(WARPS "5 --set latency.alu=8") > 1.15 * cycles(WARPS "6 --set latency.alu=8"));
+    assert_within_percent(cycles(WARPS "6 --set latency.alu=8"), cycles(WARPS "8 --set latency.alu=8"), 5);
     const char *fewer_words = "s/0\\.\\.299/0..9/; s/0\\.\\.2 /0..89 /";
-    assert_int_equal(figure_after_edit(LESSON("generated.trace"), fewer_words, "--grid 1 --block 32 --variant cap=16", "local_loads"), 0);
-    assert_true(figure_after_edit(LESSON("generated.trace"), fewer_words, "--grid 1 --block 32 --variant cap=14", "local_loads") > 0);
+    assert_int_equal(figure_after_edit(LESSON("generated.trace"), fewer_words,
+                                       "--grid 1 --block 32 --variant cap=16", "local_loads"),
+                     0);
+    assert_true(figure_after_edit(LESSON("generated.trace"), fewer_words,
+                                  "--grid 1 --block 32 --variant cap=14", "local_loads") > 0);
 }
 
 static json_t *calibrated_from(const char *start)
 {
     const char *model = scratch_path("mine.ini");
-    output_of(run_shell("\"$REGSIM_PROGRAM\" calibrate --from " LESSON("nine_benchmarks.json") " -o %s %s", model, start));
+    output_of(run_shell("\"$REGSIM_PROGRAM\" calibrate --from " LESSON("nine_benchmarks.json") " -o %s %s",
+                        model, start));
     return json_at(json_of(run_regsim("gpus", model, "--json")), "values");
 }
 
@@ -216,9 +229,15 @@ static void calibration(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_toy_is_as_described), cmocka_unit_test(hiding_latency), cmocka_unit_test(schedulers),
-        cmocka_unit_test(the_register_count), cmocka_unit_test(a_looser_cap), cmocka_unit_test(one_register_short),
-        cmocka_unit_test(keep_or_reload), cmocka_unit_test(generated_code), cmocka_unit_test(calibration),
+        cmocka_unit_test(the_toy_is_as_described),
+        cmocka_unit_test(hiding_latency),
+        cmocka_unit_test(schedulers),
+        cmocka_unit_test(the_register_count),
+        cmocka_unit_test(a_looser_cap),
+        cmocka_unit_test(one_register_short),
+        cmocka_unit_test(keep_or_reload),
+        cmocka_unit_test(generated_code),
+        cmocka_unit_test(calibration),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,7 +12,8 @@
 static Arena texts;
 
 /* Runs regsim with --html and --json, opens the page and gives the JSON. */
-#define open_report(fragment, ...) open_page(run_regsim(__VA_ARGS__, "--json", "--html", scratch_path("page.html")), fragment)
+#define open_report(fragment, ...)                                                                           \
+    open_page(run_regsim(__VA_ARGS__, "--json", "--html", scratch_path("page.html")), fragment)
 
 static json_t *open_page(Ran ran, const char *fragment)
 {
@@ -42,12 +43,16 @@ static void assert_row_matches(size_t row, json_t *variant)
 {
     assert_string_equal(browser_text(table_cell(row, 1)), string_at(variant, "name"));
     assert_string_equal(browser_text(table_cell(row, 2)), count_text(&texts, number_at(variant, "regs")));
-    assert_string_equal(browser_text(table_cell(row, 3)), count_text(&texts, number_at(variant, "spill_store_bytes")));
-    assert_string_equal(browser_text(table_cell(row, 4)), count_text(&texts, number_at(variant, "warps_per_sm")));
+    assert_string_equal(browser_text(table_cell(row, 3)),
+                        count_text(&texts, number_at(variant, "spill_store_bytes")));
+    assert_string_equal(browser_text(table_cell(row, 4)),
+                        count_text(&texts, number_at(variant, "warps_per_sm")));
     assert_shows_time(table_cell(row, 5), number_at(variant, "time_us"));
     double width = json_number_value(browser_evaluate(
         "parseFloat(document.querySelector(`%s .state-global_memory`).style.width)", table_cell(row, 6)));
-    assert_within_percent(width, 100 * number_at(variant, "stall_cycles.global_memory") / number_at(variant, "warp_cycles"), 0.01);
+    assert_within_percent(
+        width, 100 * number_at(variant, "stall_cycles.global_memory") / number_at(variant, "warp_cycles"),
+        0.01);
 }
 
 static void assert_variant_is_chosen(json_t *variant)
@@ -57,10 +62,13 @@ static void assert_variant_is_chosen(json_t *variant)
     assert_shows_time("#fact-time", number_at(variant, "time_us"));
     assert_string_equal(browser_text("#fact-regs"), count_text(&texts, number_at(variant, "regs")));
     assert_int_equal(browser_count("#registers-map .warp"), number_at(variant, "warps_per_sm"));
-    assert_contains(browser_text("#registers-note"), count_text(&texts, number_at(variant, "occupancy.registers_per_warp")));
-    assert_contains(browser_text("#pressure-note"), arena_format(&texts, "takes %.0f", number_at(variant, "regs")));
+    assert_contains(browser_text("#registers-note"),
+                    count_text(&texts, number_at(variant, "occupancy.registers_per_warp")));
+    assert_contains(browser_text("#pressure-note"),
+                    arena_format(&texts, "takes %.0f", number_at(variant, "regs")));
     assert_int_equal(browser_count("#pressure-chart .refill") > 0, number_at(variant, "local_loads") > 0);
-    assert_int_equal(browser_count("#timeline-legend .state-local_memory"), number_at(variant, "stall_cycles.local_memory") > 0);
+    assert_int_equal(browser_count("#timeline-legend .state-local_memory"),
+                     number_at(variant, "stall_cycles.local_memory") > 0);
 }
 
 static void the_numbers_are_those_of_the_json(void **state)
@@ -70,7 +78,8 @@ static void the_numbers_are_those_of_the_json(void **state)
     assert_string_equal(browser_text("h1"), string_at(sweep, "verdict"));
     assert_int_equal(browser_count("#time-chart .point"), 4);
     size_t row;
-    json_array_foreach (json_at(sweep, "variants"), row, variant) {
+    json_array_foreach(json_at(sweep, "variants"), row, variant)
+    {
         assert_row_matches(row, variant);
         browser_click(arena_format(&texts, "#variants button:nth-child(%zu)", row + 1), 0.5);
         assert_variant_is_chosen(variant);
@@ -81,7 +90,7 @@ static void the_numbers_are_those_of_the_json(void **state)
 static void keys_rows_and_points_choose_a_variant(void **state)
 {
     (void)state;
-    json_t *sweep = open_report("variant=cap=12", "sweep", ONE_SHORT, "--gpu", "toy", "--caps", "8,12,17");
+    json_t *sweep = open_report("variant=cap=12", "sweep", ONE_SHORT, "--gpu", "toy", "--caps", "5,12,17");
     assert_variant_is_chosen(json_at(sweep, "variants.2"));
     browser_press("]");
     assert_variant_is_chosen(json_at(sweep, "variants.3"));
@@ -129,7 +138,8 @@ static void the_listing_follows_a_spilled_value(void **state)
     open_report("", "run", ONE_SHORT, "--gpu", "toy", "--variant", "cap=16");
     assert_contains(browser_text("#listing-note"), "LDL");
     assert_contains(browser_text("#listing-note"), "local memory");
-    assert_true(browser_count("#listing .in-memory.followed") > 0 && browser_count("#listing .in-register.followed") > 0);
+    assert_true(browser_count("#listing .in-memory.followed") > 0 &&
+                browser_count("#listing .in-register.followed") > 0);
     assert_contains(browser_text("#listing"), "FFMA sum, sum, x, weight[0..11]");
     browser_click("#listing", 0.4);
     browser_press("Home");
@@ -160,10 +170,10 @@ static void the_theme_turns_and_a_fragment_makes_a_slide(void **state)
 static void names_and_source_stay_text(void **state)
 {
     (void)state;
-    const char *trace = scratch_file("<img src=x onerror=alert(1)>.trace",
-                                     "regsim trace 1; grid 1; block 32; input a\n"
-                                     "FADD a, a, a # </script><b id=loose><!--\n"
-                                     "STG global[4*lane], a\n");
+    const char *trace =
+        scratch_file("<img src=x onerror=alert(1)>.trace", "regsim trace 1; grid 1; block 32; input a\n"
+                                                           "FADD a, a, a # </script><b id=loose><!--\n"
+                                                           "STG global[4*lane], a\n");
     open_report("", "run", trace, "--gpu", "toy");
     assert_string_equal(browser_text("#subject code"), "<img src=x onerror=alert(1)>");
     assert_contains(browser_text("#listing"), "# </script><b id=loose>");
@@ -174,7 +184,8 @@ static void names_and_source_stay_text(void **state)
 static void variants_that_do_not_run_say_why(void **state)
 {
     (void)state;
-    json_t *sweep = open_report("", "sweep", ONE_SHORT, "--gpu", "toy", "--block", "256", "--variants", "cap=17,blocks=60");
+    json_t *sweep = open_report("", "sweep", ONE_SHORT, "--gpu", "toy", "--block", "256", "--variants",
+                                "cap=17,blocks=60");
     assert_string_equal(string_at(sweep, "variants.0.status"), "cannot-launch");
     assert_string_equal(string_at(sweep, "variants.1.status"), "cannot-build");
     assert_contains(browser_text("#facts"), string_at(sweep, "variants.1.reason"));
@@ -201,7 +212,8 @@ static void a_diff_shows_both_sides(void **state)
 static void a_study_has_a_view_for_each_setting(void **state)
 {
     (void)state;
-    json_t *study = open_report("", "sweep", FIRST_STEPS, "--gpu", "toy", "--caps", "8", "--vary", "sm.max_warps=1,2");
+    json_t *study =
+        open_report("", "sweep", FIRST_STEPS, "--gpu", "toy", "--caps", "8", "--vary", "sm.max_warps=1,2");
     assert_shows_time("#fact-time", number_at(study, "sweeps.0.variants.0.time_us"));
     browser_evaluate("view.value = 1; view.dispatchEvent(new Event('change'))");
     assert_shows_time("#fact-time", number_at(study, "sweeps.1.variants.0.time_us"));
@@ -211,9 +223,9 @@ static void a_study_has_a_view_for_each_setting(void **state)
 static void measurements_lie_over_the_predictions(void **state)
 {
     (void)state;
-    json_t *validation = open_report("variant=default", "validate", "workloads/traces/streaming.trace", "--against",
-                                     "workloads/traces/streaming.cu", "--from", "validate/measurements/h100-traces.json",
-                                     "--caps", "24");
+    json_t *validation = open_report("variant=default", "validate", "workloads/traces/streaming.trace",
+                                     "--against", "workloads/traces/streaming.cu", "--from",
+                                     "validate/measurements/h100-traces.json", "--caps", "24");
     json_t *variant = json_at(validation, "kernels.0.variants.0");
     assert_shows_time("#fact-measured", number_at(variant, "measured_us"));
     assert_int_equal(browser_count("#time-chart .measured"), 2);

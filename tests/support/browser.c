@@ -33,7 +33,8 @@ static json_t *receive(void)
 {
     while (strlen(buffer_text(&browser.unread)) == browser.unread.size) {
         char bytes[1 << 16];
-        if (poll(&(struct pollfd){browser.replies, POLLIN, 0}, 1, PATIENCE_MS) != 1) fail_msg("chromium is silent");
+        if (poll(&(struct pollfd){browser.replies, POLLIN, 0}, 1, PATIENCE_MS) != 1)
+            fail_msg("chromium is silent");
         ssize_t size = read(browser.replies, bytes, sizeof bytes);
         if (size <= 0) fail_msg("chromium ended:\n%s", file_text(scratch_path("chromium.log")));
         buffer_add(&browser.unread, bytes, (size_t)size);
@@ -73,8 +74,8 @@ static json_t *listen_once(void)
 /* Takes over `parameters`. */
 static json_t *call(const char *method, json_t *parameters)
 {
-    json_t *command = json_pack("{si ss so* ss*}", "id", ++browser.last_id, "method", method, "params", parameters,
-                                "sessionId", browser.session);
+    json_t *command = json_pack("{si ss so* ss*}", "id", ++browser.last_id, "method", method, "params",
+                                parameters, "sessionId", browser.session);
     char *text = json_dumps(command, 0);
     assert_int_equal(write(browser.commands, text, strlen(text) + 1), strlen(text) + 1);
     free(text);
@@ -91,13 +92,24 @@ static void spawn_chromium(void)
     int commands[2], replies[2];
     assert_int_equal(pipe2(commands, O_CLOEXEC) | pipe2(replies, O_CLOEXEC), 0);
     char *profile = xformat("--user-data-dir=%s", scratch_folder("profile"));
-    /* The sandbox does not start as root or in most containers. No name resolves, so nothing leaves the machine. */
-    const char *argv[] = {"chromium", "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
-                          "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
-                          "--remote-debugging-pipe", "--window-size=1400,1000", profile, "about:blank", NULL};
+    /* The sandbox does not start as root or in most containers. No name resolves, so nothing leaves the
+     * machine. */
+    const char *argv[] = {"chromium",
+                          "--headless",
+                          "--no-sandbox",
+                          "--disable-gpu",
+                          "--disable-dev-shm-usage",
+                          "--disable-background-networking",
+                          "--host-resolver-rules=MAP * ~NOTFOUND",
+                          "--remote-debugging-pipe",
+                          "--window-size=1400,1000",
+                          profile,
+                          "about:blank",
+                          NULL};
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, scratch_path("chromium.log"), O_WRONLY | O_CREAT, 0600);
+    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, scratch_path("chromium.log"), O_WRONLY | O_CREAT,
+                                     0600);
     posix_spawn_file_actions_adddup2(&files, commands[0], COMMAND_DESCRIPTOR);
     posix_spawn_file_actions_adddup2(&files, replies[1], REPLY_DESCRIPTOR);
     assert_int_equal(posix_spawnp(&browser.process, argv[0], &files, NULL, (char *const *)argv, environ), 0);
@@ -113,9 +125,10 @@ void browser_start(void)
 {
     spawn_chromium();
     browser.kept = json_array();
-    const char *tab = string_at(call("Target.createTarget", json_pack("{ss}", "url", "about:blank")), "targetId");
-    browser.session =
-        string_at(call("Target.attachToTarget", json_pack("{ss sb}", "targetId", tab, "flatten", true)), "sessionId");
+    const char *tab =
+        string_at(call("Target.createTarget", json_pack("{ss}", "url", "about:blank")), "targetId");
+    browser.session = string_at(
+        call("Target.attachToTarget", json_pack("{ss sb}", "targetId", tab, "flatten", true)), "sessionId");
     static const char *const domains[] = {"Page.enable", "Runtime.enable", "Log.enable", "Network.enable"};
     for (size_t i = 0; i < COUNT_OF(domains); i++) call(domains[i], NULL);
 }
@@ -148,7 +161,8 @@ json_t *browser_evaluate(const char *format, ...)
     va_start(args, format);
     buffer_vprintf(&expression, format, args);
     va_end(args);
-    json_t *outcome = call("Runtime.evaluate", json_pack("{ss sb}", "expression", expression.data, "returnByValue", true));
+    json_t *outcome =
+        call("Runtime.evaluate", json_pack("{ss sb}", "expression", expression.data, "returnByValue", true));
     if (json_object_get(outcome, "exceptionDetails"))
         fail_msg("%s: %s", expression.data, string_at(outcome, "result.description"));
     buffer_free(&expression);
@@ -167,15 +181,16 @@ int browser_count(const char *selector)
 
 void browser_click(const char *selector, double across)
 {
-    json_t *box = browser_evaluate("{ const target = document.querySelector(`%s`);"
-                                   "target.scrollIntoView({block: 'center'}); target.getBoundingClientRect().toJSON() }",
-                                   selector);
+    json_t *box = browser_evaluate(
+        "{ const target = document.querySelector(`%s`);"
+        "target.scrollIntoView({block: 'center'}); target.getBoundingClientRect().toJSON() }",
+        selector);
     double x = number_at(box, "x") + across * number_at(box, "width");
     double y = number_at(box, "y") + number_at(box, "height") / 2;
     static const char *const steps[] = {"mousePressed", "mouseReleased"};
     for (size_t i = 0; i < COUNT_OF(steps); i++)
-        call("Input.dispatchMouseEvent",
-             json_pack("{ss sf sf ss si}", "type", steps[i], "x", x, "y", y, "button", "left", "clickCount", 1));
+        call("Input.dispatchMouseEvent", json_pack("{ss sf sf ss si}", "type", steps[i], "x", x, "y", y,
+                                                   "button", "left", "clickCount", 1));
 }
 
 void browser_press(const char *key)

@@ -17,7 +17,8 @@ __attribute__((format(printf, 1, 2))) json_t *browser_evaluate(const char *forma
 const char *browser_text(const char *selector);
 int browser_count(const char *selector);
 
-/* As a user would: with the mouse, at a share of the element's width and half its height, or by a key's name. */
+/* As a user would: with the mouse, at a share of the element's width and half its height, or by a key's name.
+ */
 void browser_click(const char *selector, double across);
 void browser_press(const char *key);
 
