@@ -89,7 +89,8 @@ static double use_dram(ChipMemory *chip, const LineRequest *request, L2Outcome o
     chip->tally->busy_cycles[UNIT_DRAM] += request->weight * cost;
     /* Reads wait while a batch of writes drains. Half of the wait is common to all channels, and half is
      * luck. */
-    double queue = (machine->dram_queue_cycles + mixed * machine->dram_write_queue_cycles) *
+    double batching = writes < 0.5 ? mixed * mixed : 1; /* a few writes slip into idle moments */
+    double queue = (machine->dram_queue_cycles + batching * machine->dram_write_queue_cycles) *
                    (1 + draw_exponential(chip)) / 2;
     return share_link(machine, &chip->dram, now, cost, queue);
 }
@@ -126,8 +127,9 @@ double chip_read(ChipMemory *chip, const LineRequest *request, double now)
     double behind_peers = machine->l2_write_queue_cycles * congestion(machine, &chip->l2_write);
     double link_start = MAX(sent, chip->fill_free_at);
     chip->fill_free_at = link_start + link_cost;
-    double l2_wait = share_link(machine, &chip->l2_read, sent, l2_cost, machine->l2_queue_cycles);
-    L2Outcome outcome = l2_contents_access(&chip->contents, request->line, sectors, 0);
+    double l2_wait =
+        share_link(machine, &chip->l2_read, sent, l2_cost, machine->l2_queue_cycles * draw_exponential(chip));
+    L2Outcome outcome = l2_contents_access(&chip->contents, request->line, sectors, 0, 0);
     double dram_wait = use_dram(chip, request, outcome, sent);
     return reply_time(chip, outcome, MAX(l2_wait, link_start - sent), dram_wait, sent + behind_peers);
 }
@@ -153,12 +155,11 @@ static double send_out(ChipMemory *chip, const LineRequest *request, double pack
 
 void chip_write(ChipMemory *chip, const LineRequest *request, double *now)
 {
-    /* Anything less than a whole line needs a packet for its byte mask, and L2, which keeps whole sectors,
-     * fetches the rest of one that stays written in part. */
+    /* Anything less than a whole line needs a packet for its byte mask. */
     uint32_t sectors = sectors_touched(request->words), partial = sectors & sectors_touched(~request->words);
     send_out(chip, request, sector_count(sectors) + (request->words != UINT32_MAX), now);
     if (partial && l2_buffer_of(&chip->contents, request->line)->completed) partial = 0;
-    use_dram(chip, request, l2_contents_access(&chip->contents, request->line, partial, sectors), *now);
+    use_dram(chip, request, l2_contents_access(&chip->contents, request->line, 0, sectors, partial), *now);
 }
 
 static void count_contention(ChipMemory *chip, const LineRequest *request, double updates)
@@ -180,7 +181,7 @@ double chip_atomic(ChipMemory *chip, const LineRequest *request, double turns, d
     double updates = turns * sector_count(sectors);
     double l2_wait = send_out(chip, request, updates + chip->machine->l2_atomic_packets, now);
     count_contention(chip, request, updates);
-    L2Outcome outcome = l2_contents_access(&chip->contents, request->line, sectors, sectors);
+    L2Outcome outcome = l2_contents_access(&chip->contents, request->line, sectors, sectors, 0);
     double dram_wait = use_dram(chip, request, outcome, *now);
     return reply_time(chip, outcome, l2_wait, dram_wait, *now) + chip->machine->l2_atomic_latency;
 }

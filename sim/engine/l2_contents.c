@@ -30,7 +30,7 @@ void l2_contents_init(L2Contents *l2, const Machine *machine, const ChipLoad *lo
              (uint32_t)MIN(DIVIDE_UP((uint64_t)load->frame_bytes, WORD_BYTES), lines / load->warp_slots + 1);
          word-- > 0;)
         for (unsigned slot = 0; slot < load->warp_slots; slot++)
-            l2_contents_access(l2, first_local_line(slot) + word, 0, ALL_SECTORS);
+            l2_contents_access(l2, first_local_line(slot) + word, 0, ALL_SECTORS, 0);
 }
 
 void l2_contents_free(L2Contents *l2)
@@ -64,7 +64,8 @@ static void limit_dirty_lines(L2Contents *l2, uint32_t set)
     if (oldest && dirty + (double)(mix64(set) % 16) / 16 >= l2->dirty_ways) oldest->dirty = 0;
 }
 
-L2Outcome l2_contents_access(L2Contents *l2, uint64_t line, uint32_t needed, uint32_t written)
+L2Outcome l2_contents_access(L2Contents *l2, uint64_t line, uint32_t needed, uint32_t written,
+                             uint32_t partial)
 {
     uint32_t set = line_cache_set(&l2->share, line);
     CacheLine elsewhere = {0}, *entry = line_cache_find(&l2->share, set, line);
@@ -78,9 +79,10 @@ L2Outcome l2_contents_access(L2Contents *l2, uint64_t line, uint32_t needed, uin
         if (!happens(l2, l2_buffer_of(l2, line)->clean)) entry->dirty = ALL_SECTORS;
     }
     uint32_t missing = needed & ~entry->words;
-    L2Outcome outcome = {written ? missing : with_partner_sectors(missing) & ~entry->words,
-                         written & ~entry->dirty};
-    entry->words |= outcome.fetched | written;
+    L2Outcome outcome = {with_partner_sectors(missing) & ~entry->words, written & ~entry->dirty};
+    entry->words |= outcome.fetched | (written & ~partial);
+    /* DRAM's check bits cover whole sectors, so writing back part of one reads the rest first. */
+    outcome.fetched |= outcome.dirtied & ~entry->words;
     entry->dirty |= written;
     bool refilled = outcome.fetched && line >= first_local_line(0);
     double age = random_fraction(&l2->random) * l2->disorder + (refilled ? l2->refill_age : 0);

@@ -31,7 +31,8 @@ typedef struct {
 void l2_contents_init(L2Contents *l2, const Machine *machine, const ChipLoad *load);
 void l2_contents_free(L2Contents *l2);
 
-/* `needed` sectors must be there first; `written` ones end up there and dirty. */
-L2Outcome l2_contents_access(L2Contents *l2, uint64_t line, uint32_t needed, uint32_t written);
+/* `needed` sectors must be there first. `written` ones end up dirty, and there unless they are `partial`. */
+L2Outcome l2_contents_access(L2Contents *l2, uint64_t line, uint32_t needed, uint32_t written,
+                             uint32_t partial);
 
 const BufferOdds *l2_buffer_of(const L2Contents *l2, uint64_t line);
