@@ -114,13 +114,21 @@ void target_close(Target *target)
     arena_free(&target->arena);
 }
 
+static bool names_file(WordList paths, const struct stat *file)
+{
+    struct stat named;
+    for (size_t i = 0; i < paths.count; i++)
+        if (stat(paths.items[i], &named) == 0 && named.st_dev == file->st_dev && named.st_ino == file->st_ino)
+            return true;
+    return false;
+}
+
 bool check_output_is_not_input(const Options *options, const char *output, Diag *diag)
 {
-    struct stat written, read;
+    struct stat written;
     if (stat(output, &written) != 0 || !S_ISREG(written.st_mode)) return true;
-    for (size_t i = 0; i < options->operands.count; i++)
-        if (stat(options->operands.items[i], &read) == 0 && read.st_dev == written.st_dev &&
-            read.st_ino == written.st_ino)
-            return diag_fail(diag, "%s is the input; write to another file", output);
-    return true;
+    bool is_input = names_file((WordList){options->operands.items, options->operands.count}, &written) ||
+                    names_file(option_words(options, OPTION_FROM), &written) ||
+                    names_file(option_words(options, OPTION_AGAINST), &written);
+    return !is_input || diag_fail(diag, "%s is the input; write to another file", output);
 }

@@ -40,7 +40,7 @@ typedef struct {
 bool target_open(const Options *options, Target *target, Diag *diag);
 void target_close(Target *target);
 
-/* Refuses to write over one of the operands. */
+/* Refuses to write over an operand, or the file of --from or --against. */
 bool check_output_is_not_input(const Options *options, const char *output, Diag *diag);
 
 /* The path as it can be opened and passed to tools. What lies under workloads/ is looked for beside the

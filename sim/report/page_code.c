@@ -92,6 +92,17 @@ static int home_of(const LiveRange *range)
     return (range->space != SPACE_NONE) + (range->space == SPACE_SHARED);
 }
 
+static json_t *definitions_json(const RegisterAnalysis *analysis, Excerpt excerpt)
+{
+    json_t *definitions = json_array();
+    for (uint32_t value = 0; value < analysis->value_count; value++) {
+        uint32_t inst = analysis->values[value].definition;
+        if (inst >= excerpt.first && inst < excerpt.end)
+            json_array_append_new(definitions, json_pack("[ii]", (int)value, (int)inst));
+    }
+    return definitions;
+}
+
 static void add_ranges(json_t *json, const Code *code, Excerpt excerpt, Arena *arena)
 {
     const RegisterAnalysis *analysis = &code->analysis;
@@ -109,6 +120,7 @@ static void add_ranges(json_t *json, const Code *code, Excerpt excerpt, Arena *a
         if (event->inst >= excerpt.first && event->inst < excerpt.end)
             json_array_append_new(events,
                                   json_pack("[iii]", (int)event->value, (int)event->inst, (int)event->role));
+    json_object_set_new(json, "definitions", definitions_json(analysis, excerpt));
     json_object_set_new(json, "ranges", ranges);
     json_object_set_new(json, "events", events);
     json_object_set_new(json, "names", names);

@@ -39,21 +39,22 @@ static const char *next_line(const char *line)
     return line + (*line != '\0');
 }
 
-/* The modules become one, each after those that it imports. So an import must be one line of the form
+/* The modules become one, each after those that it imports. So an import must have the form
  * `import { ... } from "./FILE";`, and no two modules may declare the same name. */
 static void add_module(const Resource *module, Modules *added, Buffer *html)
 {
-    static const char import[] = "import ", from[] = "\"./";
+    static const char from[] = "\"./";
     for (size_t i = 0; i < added->count; i++)
         if (added->items[i] == module) return;
     VEC_PUSH(added, module);
     for (const char *line = module->text; *line; line = next_line(line)) {
-        if (!starts_with(line, import)) continue;
-        const char *name = strstr(line, from) + strlen(from);
-        add_module(page_file(name, strcspn(name, "\"")), added, html);
+        if (starts_with(line, "import ")) {
+            line = strstr(line, from) + strlen(from);
+            add_module(page_file(line, strcspn(line, "\"")), added, html);
+        } else {
+            buffer_add(html, line, (size_t)(next_line(line) - line));
+        }
     }
-    for (const char *line = module->text; *line; line = next_line(line))
-        if (!starts_with(line, import)) buffer_add(html, line, (size_t)(next_line(line) - line));
 }
 
 /* With no '<' in it, no name or source line can end the element that holds the data. */

@@ -143,6 +143,7 @@ static void the_listing_follows_a_spilled_value(void **state)
     assert_contains(browser_text("#listing"), "FFMA sum, sum, x, weight[0..11]");
     browser_click("#listing", 0.4);
     browser_press("Home");
+    assert_in_range(browser_count("#listing .followed"), 1, 4);
     browser_press("ArrowDown");
     assert_contains(browser_text("#listing-note"), "Instruction 1 ");
     browser_press("End");

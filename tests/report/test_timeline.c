@@ -72,6 +72,7 @@ static void bad_requests_are_refused(void **state)
                    "absent/page.html");
     const char *copy = scratch_file("copy.trace", file_text(FIRST_STEPS));
     assert_refused(run_regsim("sweep", copy, "--html", copy), 2, "is the input");
+    assert_refused(run_regsim("validate", "--from", copy, "--html", copy), 2, "is the input");
     assert_string_equal(file_text(copy), file_text(FIRST_STEPS));
 }
 

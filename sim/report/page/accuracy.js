@@ -1,5 +1,15 @@
 // Predicted against measured time, for every build of every kernel that has both.
-import { bottomAxis, chartWidth, drawChart, leftAxis, legendItem, line, logScale, logTicks, marker } from "./chart.js";
+import {
+    bottomAxis,
+    chartWidth,
+    drawChart,
+    leftAxis,
+    legendItem,
+    line,
+    logScale,
+    logTicks,
+    marker,
+} from "./chart.js";
 import { byId, fill, svg } from "./dom.js";
 import { timeText } from "./format.js";
 
@@ -8,7 +18,9 @@ const ACCURACY_HEIGHT = 470;
 /** @type {(views: View[], shown: View, chosen: Variant, show: (index: number, name: string) => void) => void} */
 export function drawAccuracy(views, shown, chosen, show) {
     const builds = views.flatMap((view, index) =>
-        view.variants.flatMap((variant) => (variant.measured_us ? [{ view, index, variant, measured: variant.measured_us }] : [])),
+        view.variants.flatMap((variant) =>
+            variant.measured_us ? [{ view, index, variant, measured: variant.measured_us }] : [],
+        ),
     );
     byId("accuracy").hidden = !builds.length;
     if (!builds.length) return;
@@ -24,7 +36,13 @@ export function drawAccuracy(views, shown, chosen, show) {
             "g",
             { class: "point" },
             svg("title", {}, tip),
-            marker("circle", x(measured), y(variant.time_us), view === shown ? 6 : 4, view === shown ? "predicted" : "other"),
+            marker(
+                "circle",
+                x(measured),
+                y(variant.time_us),
+                view === shown ? 6 : 4,
+                view === shown ? "predicted" : "other",
+            ),
             variant === chosen && marker("circle", x(measured), y(variant.time_us), 11, "ring"),
         );
         point.addEventListener("click", () => show(index, variant.name));

@@ -9,7 +9,8 @@ const NARROWEST_CHART = 480;
 export const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
 
 /** @type {(low: number, high: number, from: number, to: number) => Scale} */
-export const linearScale = (low, high, from, to) => (value) => from + ((value - low) / (high - low || 1)) * (to - from);
+export const linearScale = (low, high, from, to) => (value) =>
+    from + ((value - low) / (high - low || 1)) * (to - from);
 
 /** @type {(low: number, high: number, from: number, to: number) => Scale} */
 export function logScale(low, high, from, to) {
@@ -102,11 +103,20 @@ const SHAPES = {
 
 /** @type {(shape: Shape, x: number, y: number, radius: number, style: string) => SVGElement} */
 export const marker = (shape, x, y, radius, style) =>
-    svg("path", { d: SHAPES[shape], transform: `translate(${x} ${y}) scale(${radius})`, class: `marker ${style}` });
+    svg("path", {
+        d: SHAPES[shape],
+        transform: `translate(${x} ${y}) scale(${radius})`,
+        class: `marker ${style}`,
+    });
 
 /** @type {(shape: Shape, style: string, text: string) => HTMLElement} */
 export const legendItem = (shape, style, text) =>
-    html("li", {}, svg("svg", { viewBox: "-10 -10 20 20" }, marker(shape, 0, 0, shape === "square" ? 8 : 6, style)), text);
+    html(
+        "li",
+        {},
+        svg("svg", { viewBox: "-10 -10 20 20" }, marker(shape, 0, 0, shape === "square" ? 8 : 6, style)),
+        text,
+    );
 
 /** @param {WarpState} state */
 export const stateName = (state) => state.key.replaceAll("_", " ");
@@ -115,4 +125,5 @@ export const stateName = (state) => state.key.replaceAll("_", " ");
 export const stateChip = (state) => html("span", { class: `chip state-${state.key}` }, state.letter);
 
 /** @param {WarpState} state */
-export const stateLegendItem = (state) => html("li", { title: state.meaning }, stateChip(state), stateName(state));
+export const stateLegendItem = (state) =>
+    html("li", { title: state.meaning }, stateChip(state), stateName(state));

@@ -9,7 +9,8 @@ const LEAST_LISTED_SHARE = 0.002;
 
 /** @type {(variant: Variant, state: WarpState) => number} */
 const shareOf = (variant, state) =>
-    (state.key === "issued" ? variant.warp_insts : variant.stall_cycles[state.key]) / (variant.warp_cycles || 1);
+    (state.key === "issued" ? variant.warp_insts : variant.stall_cycles[state.key]) /
+    (variant.warp_cycles || 1);
 
 /** @type {(variant: Variant, states: WarpState[]) => HTMLElement} */
 function stackOf(variant, states) {
@@ -25,19 +26,45 @@ function stackOf(variant, states) {
 /** @type {(variant: Variant, states: WarpState[], withMeasured: boolean) => HTMLElement[]} */
 function cellsOf(variant, states, withMeasured) {
     if (variant.status !== "ok")
-        return [html("td", { colspan: withMeasured ? 6 : 5, class: "refusal", title: variant.reason ?? "" }, variant.status.replace("-", " "))];
-    const figures = [String(variant.regs), countText(variant.spill_store_bytes), String(variant.warps_per_sm), timeText(variant.time_us)];
+        return [
+            html(
+                "td",
+                { colspan: withMeasured ? 6 : 5, class: "refusal", title: variant.reason ?? "" },
+                variant.status.replace("-", " "),
+            ),
+        ];
+    const figures = [
+        String(variant.regs),
+        countText(variant.spill_store_bytes),
+        String(variant.warps_per_sm),
+        timeText(variant.time_us),
+    ];
     if (withMeasured) figures.push(variant.measured_us ? timeText(variant.measured_us) : "");
-    return [...figures.map((figure) => html("td", {}, figure)), html("td", { class: "stack-cell" }, stackOf(variant, states))];
+    return [
+        ...figures.map((figure) => html("td", {}, figure)),
+        html("td", { class: "stack-cell" }, stackOf(variant, states)),
+    ];
 }
 
 /** @type {(view: View, chosen: Variant, states: WarpState[], choose: (variant: Variant) => void) => void} */
 export function drawCyclesTable(view, chosen, states, choose) {
     const withMeasured = view.variants.some((variant) => variant.measured_us);
-    const titles = ["variant", "regs", "spill B", "warps", ...(withMeasured ? ["predicted", "measured"] : ["time"]), "share of warp cycles"];
+    const titles = [
+        "variant",
+        "regs",
+        "spill B",
+        "warps",
+        ...(withMeasured ? ["predicted", "measured"] : ["time"]),
+        "share of warp cycles",
+    ];
     const rows = view.variants.map((variant) => {
         const name = html("th", { scope: "row" }, variant.name);
-        const row = html("tr", { "aria-selected": variant === chosen }, name, ...cellsOf(variant, states, withMeasured));
+        const row = html(
+            "tr",
+            { "aria-selected": variant === chosen },
+            name,
+            ...cellsOf(variant, states, withMeasured),
+        );
         row.addEventListener("click", () => choose(variant));
         return row;
     });
@@ -45,6 +72,8 @@ export function drawCyclesTable(view, chosen, states, choose) {
     byId("cycles-table").classList.toggle("roomy", rows.length <= MOST_ROOMY_ROWS);
     fill(byId("cycles-table"), [html("thead", {}, header), html("tbody", {}, ...rows)]);
     const timed = view.variants.filter((variant) => variant.status === "ok");
-    const seen = states.filter((state) => timed.some((variant) => shareOf(variant, state) >= LEAST_LISTED_SHARE));
+    const seen = states.filter((state) =>
+        timed.some((variant) => shareOf(variant, state) >= LEAST_LISTED_SHARE),
+    );
     fill(byId("cycles-legend"), seen.map(stateLegendItem));
 }

@@ -23,7 +23,8 @@ export function fill(element, children) {
 }
 
 /** @type {(tag: string, attributes?: Attributes, ...children: Content[]) => HTMLElement} */
-export const html = (tag, attributes = {}, ...children) => dress(document.createElement(tag), attributes, children);
+export const html = (tag, attributes = {}, ...children) =>
+    dress(document.createElement(tag), attributes, children);
 
 /** @type {(tag: string, attributes?: Attributes, ...children: Content[]) => SVGElement} */
 export const svg = (tag, attributes = {}, ...children) =>

@@ -6,7 +6,9 @@ const threeDigits = (value, unit) => `${value.toFixed(value < 9.995 ? 2 : value 
 /** @param {number} microseconds */
 export function timeText(microseconds) {
     if (microseconds < 999.5) return threeDigits(microseconds, "µs");
-    return microseconds < 999.5e3 ? threeDigits(microseconds / 1e3, "ms") : threeDigits(microseconds / 1e6, "s");
+    return microseconds < 999.5e3
+        ? threeDigits(microseconds / 1e3, "ms")
+        : threeDigits(microseconds / 1e6, "s");
 }
 
 /** @param {number} count */
@@ -22,4 +24,5 @@ export const counted = (count, noun) => `${countText(count)} ${noun}${count === 
 export const percentText = (share) => `${(100 * share).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`;
 
 /** @type {(text: string, length: number) => string} */
-export const shortened = (text, length) => (text.length > length ? `${text.slice(0, Math.max(length - 1, 0))}…` : text);
+export const shortened = (text, length) =>
+    text.length > length ? `${text.slice(0, Math.max(length - 1, 0))}…` : text;

@@ -35,7 +35,14 @@ export class ListingView {
         });
         this.#scroller.addEventListener("keydown", (event) => {
             /** @type {Record<string, number>} */
-            const moves = { ArrowUp: -1, ArrowDown: 1, PageUp: -MOST_LINES, PageDown: MOST_LINES, Home: -Infinity, End: Infinity };
+            const moves = {
+                ArrowUp: -1,
+                ArrowDown: 1,
+                PageUp: -MOST_LINES,
+                PageDown: MOST_LINES,
+                Home: -Infinity,
+                End: Infinity,
+            };
             if (!(event.key in moves)) return;
             event.preventDefault();
             this.goTo(this.#cursor + moves[event.key]);
@@ -54,7 +61,9 @@ export class ListingView {
         showAll(".needs-listing", Boolean(listing));
         if (!listing) {
             byId("pressure-note").textContent =
-                variant.status === "cannot-build" ? "This variant was not built." : "This page has no code for this variant; regsim run --html shows it.";
+                variant.status === "cannot-build"
+                    ? "This variant was not built."
+                    : "This page has no code for this variant; regsim run --html shows it.";
             return;
         }
         this.#scroller.style.height = `${LISTING_HEADER + this.#lineCount(listing) * LINE_HEIGHT}px`;
@@ -95,16 +104,23 @@ export class ListingView {
         const columns = { source: 8, index: 0.31 * width, text: 0.31 * width + 12, live: 0.64 * width };
         const lanes = lanesOf(variant, listing, columns.live + 20, width - 12);
         const values = valuesAt(listing, this.#cursor);
-        const rows = Array.from({ length: end - this.#top }, (_, row) => this.#row(listing, this.#top + row, columns, width));
-        drawChart(this.#holder, LISTING_HEADER + (end - this.#top) * LINE_HEIGHT, "Instructions and live ranges", [
-            label(columns.source, 36, "source", "axis-title"),
-            label(columns.text, 36, "instruction", "axis-title"),
-            label(columns.live, 36, "live", "axis-title end"),
-            ...lanes.titles,
-            line(0, LISTING_HEADER - 1, width, LISTING_HEADER - 1, "axis"),
-            ...rows.flat(),
-            ...this.#ranges(listing, lanes, end, values),
-        ]);
+        const rows = Array.from({ length: end - this.#top }, (_, row) =>
+            this.#row(listing, this.#top + row, columns, width),
+        );
+        drawChart(
+            this.#holder,
+            LISTING_HEADER + (end - this.#top) * LINE_HEIGHT,
+            "Instructions and live ranges",
+            [
+                label(columns.source, 36, "source", "axis-title"),
+                label(columns.text, 36, "instruction", "axis-title"),
+                label(columns.live, 36, "live", "axis-title end"),
+                ...lanes.titles,
+                line(0, LISTING_HEADER - 1, width, LISTING_HEADER - 1, "axis"),
+                ...rows.flat(),
+                ...this.#ranges(listing, lanes, end, values),
+            ],
+        );
         byId("listing-note").textContent = describeInst(listing, this.#cursor, values);
         drawPressure(variant, listing, [this.#top, end]);
     }
@@ -124,13 +140,21 @@ export class ListingView {
         const [text, live, role, source] = listing.insts[inst - listing.first];
         const y = this.#middleOf(inst);
         const roleName = ROLES[role]?.name ?? "";
-        const startsLine = source >= 0 && (inst === this.#top || listing.insts[inst - listing.first - 1][3] !== source);
-        const quoted = startsLine ? `${String(listing.lines[source][1]).padStart(3)} ${listing.lines[source][2]}` : "";
+        const startsLine =
+            source >= 0 && (inst === this.#top || listing.insts[inst - listing.first - 1][3] !== source);
+        const quoted = startsLine
+            ? `${String(listing.lines[source][1]).padStart(3)} ${listing.lines[source][2]}`
+            : "";
         const room = (columns.live - columns.text - 40) / CHARACTER_WIDTH - roleName.length;
         return [
             roleName && rect(0, y - LINE_HEIGHT / 2, width, LINE_HEIGHT, `tint ${roleName}`),
             inst === this.#cursor && rect(1, y - LINE_HEIGHT / 2, width - 2, LINE_HEIGHT, "viewport"),
-            label(columns.source, y, shortened(quoted, Math.floor((columns.index - 56) / CHARACTER_WIDTH)), "code source"),
+            label(
+                columns.source,
+                y,
+                shortened(quoted, Math.floor((columns.index - 56) / CHARACTER_WIDTH)),
+                "code source",
+            ),
             label(columns.index, y, String(inst), "code tick end"),
             label(columns.text, y, shortened(text, Math.floor(room)), "code inst"),
             label(columns.live - 36, y, roleName, "role end"),
@@ -152,14 +176,23 @@ export class ListingView {
             const tip = `${valueName(listing, value)} in ${placeName(range)}`;
             return rect(lanes.x(range) - breadth / 2, top, breadth, Math.max(bottom - top, 3), style, tip);
         });
-        const events = listing.events.filter(([, inst]) => inst >= this.#top && inst < end).map(([value, inst, role]) => {
-            const touched = visible.filter(([owner, first, last]) => owner === value && first <= inst && inst <= last);
-            const [xs, y, kind] = [touched.map(lanes.x), this.#middleOf(inst), ROLES[role]];
-            if (!xs.length || !kind) return null;
-            const [left, right] = [Math.min(...xs), Math.max(...xs)];
-            const arrival = kind.name === "spill" ? right : left;
-            return svg("g", {}, line(left, y, right, y, `transfer ${kind.name}`), marker(kind.shape, arrival, y, 5, kind.name));
-        });
+        const events = listing.events
+            .filter(([, inst]) => inst >= this.#top && inst < end)
+            .map(([value, inst, role]) => {
+                const touched = visible.filter(
+                    ([owner, first, last]) => owner === value && first <= inst && inst <= last,
+                );
+                const [xs, y, kind] = [touched.map(lanes.x), this.#middleOf(inst), ROLES[role]];
+                if (!xs.length || !kind) return null;
+                const [left, right] = [Math.min(...xs), Math.max(...xs)];
+                const arrival = kind.name === "spill" ? right : left;
+                return svg(
+                    "g",
+                    {},
+                    line(left, y, right, y, `transfer ${kind.name}`),
+                    marker(kind.shape, arrival, y, 5, kind.name),
+                );
+            });
         return [...bars, ...events];
     }
 }
@@ -184,11 +217,17 @@ function lanesOf(variant, listing, left, right) {
     const width = Math.min((border - left) / registers, 28);
     const slotWidth = Math.min((right - border - 16) / slots.size, 28);
     const stride = 2 ** Math.max(Math.ceil(Math.log2(21 / width)) + (registers > 100 ? 1 : 0), 0);
-    const titles = [label(left, 12, "registers", "axis-title"), slots.size > 0 && label(border + 16, 12, "spill slots", "axis-title")];
+    const titles = [
+        label(left, 12, "registers", "axis-title"),
+        slots.size > 0 && label(border + 16, 12, "spill slots", "axis-title"),
+    ];
     for (let register = 0; register < registers; register += stride)
         titles.push(label(left + (register + 0.5) * width, 36, String(register), "tick middle"));
     /** @param {LiveRange} range */
-    const x = (range) => (range[4] ? border + 16 + ((slots.get(slotKey(range)) ?? 0) + 0.5) * slotWidth : left + (range[3] + 0.5) * width);
+    const x = (range) =>
+        range[4]
+            ? border + 16 + ((slots.get(slotKey(range)) ?? 0) + 0.5) * slotWidth
+            : left + (range[3] + 0.5) * width;
     return { x, width: Math.min(width, slots.size ? slotWidth : width), titles };
 }
 
@@ -198,7 +237,8 @@ function lanesOf(variant, listing, left, right) {
  */
 function valuesAt(listing, inst) {
     const moved = listing.events.filter((event) => event[1] === inst);
-    return [...new Set((moved.length ? moved : listing.ranges.filter((range) => range[1] === inst)).map(([value]) => value))];
+    const made = listing.definitions.filter((definition) => definition[1] === inst);
+    return (moved.length ? moved : made).map(([value]) => value);
 }
 
 /** @type {(listing: Listing, inst: number, values: number[]) => string} */

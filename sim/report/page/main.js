@@ -26,7 +26,9 @@ function drawCharts() {
 /** @param {Variant} variant */
 function chooseVariant(variant) {
     chosenVariant = variant;
-    const holder = variant.listing ? variant : shownView.variants.find((twin) => twin.name === variant.same_as);
+    const holder = variant.listing
+        ? variant
+        : shownView.variants.find((twin) => twin.name === variant.same_as);
     for (const name of document.querySelectorAll(".chosen")) name.textContent = variant.name;
     drawVariantButtons(shownView, variant, chooseVariant);
     drawFacts(variant);
@@ -44,7 +46,8 @@ function showView(index, name) {
     shownView = data.views[index] ?? data.views[0];
     inputById("view").value = String(data.views.indexOf(shownView));
     drawVerdict(shownView);
-    const named = (/** @type {unknown} */ wanted) => shownView.variants.find((variant) => variant.name === wanted);
+    const named = (/** @type {unknown} */ wanted) =>
+        shownView.variants.find((variant) => variant.name === wanted);
     const advised = named(shownView.worth_changing ? shownView.best : "default") ?? named(shownView.best);
     chooseVariant(named(name) ?? advised ?? shownView.variants[shownView.variants.length - 1]);
 }
@@ -57,7 +60,9 @@ function moveVariant(places) {
 
 function toggleTheme() {
     const root = document.documentElement;
-    const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    const dark = root.dataset.theme
+        ? root.dataset.theme === "dark"
+        : matchMedia("(prefers-color-scheme: dark)").matches;
     root.dataset.theme = dark ? "light" : "dark";
 }
 
@@ -77,7 +82,8 @@ const KEYS = {
 
 /** @param {KeyboardEvent} event */
 function handleKey(event) {
-    const isShortcut = event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph"));
+    const isShortcut =
+        event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState("AltGraph"));
     if (isShortcut || event.target === byId("view") || !Object.hasOwn(KEYS, event.key)) return;
     event.preventDefault();
     KEYS[event.key](event);
@@ -96,8 +102,14 @@ function followFragment() {
 }
 
 byId("summary").textContent = data.summary;
-fill(byId("warnings"), data.warnings.map((warning) => html("li", {}, `Warning: ${warning}`)));
-fill(byId("view"), data.views.map((view, value) => html("option", { value }, view.label)));
+fill(
+    byId("warnings"),
+    data.warnings.map((warning) => html("li", {}, `Warning: ${warning}`)),
+);
+fill(
+    byId("view"),
+    data.views.map((view, value) => html("option", { value }, view.label)),
+);
 byId("view-picker").hidden = data.views.length < 2;
 byId("view").addEventListener("change", () => showView(Number(inputById("view").value)));
 byId("near").addEventListener("change", drawCharts);

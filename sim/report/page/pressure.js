@@ -1,5 +1,14 @@
 // Live registers along the whole of the code, against the cap.
-import { bottomAxis, chartWidth, drawChart, label, leftAxis, legendItem, line, linearScale } from "./chart.js";
+import {
+    bottomAxis,
+    chartWidth,
+    drawChart,
+    label,
+    leftAxis,
+    legendItem,
+    line,
+    linearScale,
+} from "./chart.js";
 import { linearTicks, marker, pointerIn, rect } from "./chart.js";
 import { byId, fill, svg } from "./dom.js";
 import { counted, countText } from "./format.js";
@@ -22,7 +31,8 @@ const ROLE_ROW_HEIGHT = 18;
 const pressureBox = (holder) => ({ left: 88, right: chartWidth(holder) - 28, top: 26, bottom: 200 });
 
 /** @type {(listing: Listing, role: number) => boolean} */
-const hasRole = (listing, role) => ROLES[role] !== null && listing.bins.some(([, bits]) => bits & (1 << role));
+const hasRole = (listing, role) =>
+    ROLES[role] !== null && listing.bins.some(([, bits]) => bits & (1 << role));
 
 /** @type {(variant: Variant, listing: Listing) => string} */
 function pressureNote(variant, listing) {
@@ -58,7 +68,11 @@ export function drawPressure(variant, listing, viewed) {
     const foot = { ...box, bottom: box.bottom + roles.length * ROLE_ROW_HEIGHT + (roles.length ? 6 : 0) };
 
     const steps = listing.bins.map(([live], bin) => `V${y(live)}H${edge(bin + 1)}`).join("");
-    const loops = listing.bins.map(([, , depth], bin) => (depth ? `M${edge(bin)} ${box.top}H${edge(bin + 1)}V${foot.bottom}H${edge(bin)}Z` : "")).join("");
+    const loops = listing.bins
+        .map(([, , depth], bin) =>
+            depth ? `M${edge(bin)} ${box.top}H${edge(bin + 1)}V${foot.bottom}H${edge(bin)}Z` : "",
+        )
+        .join("");
     const roleRows = roles.flatMap((role, row) => {
         const { name, shape } = /** @type {NonNullable<typeof ROLES[0]>} */ (ROLES[role]);
         const height = box.bottom + (row + 0.75) * ROLE_ROW_HEIGHT;
@@ -76,7 +90,8 @@ export function drawPressure(variant, listing, viewed) {
         line(box.left, y(variant.cap), box.right, y(variant.cap), "cap"),
         label(box.right, y(variant.cap) - 13, limit, "callout end"),
         ...roleRows,
-        partial && rect(x(viewed[0]), box.top, x(viewed[1]) - x(viewed[0]), foot.bottom - box.top, "viewport"),
+        partial &&
+            rect(x(viewed[0]), box.top, x(viewed[1]) - x(viewed[0]), foot.bottom - box.top, "viewport"),
         bottomAxis(foot, x, linearTicks(0, listing.inst_count, 10), "instruction"),
     ]);
     byId("pressure-note").textContent = pressureNote(variant, listing);
@@ -85,6 +100,11 @@ export function drawPressure(variant, listing, viewed) {
     fill(byId("pressure-legend"), [
         legendItem("square", "pressure", "live registers"),
         loops && legendItem("square", "loop", "in a loop"),
-        partial && legendItem("square", "viewport", listing.insts.length < listing.inst_count ? excerpt : "shown below; click to move"),
+        partial &&
+            legendItem(
+                "square",
+                "viewport",
+                listing.insts.length < listing.inst_count ? excerpt : "shown below; click to move",
+            ),
     ]);
 }

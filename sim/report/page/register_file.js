@@ -19,10 +19,13 @@ function registerWorking(variant) {
     const { registers_per_warp: perWarp, warps_per_block: warps } = variant.occupancy;
     const asked = variant.regs * WARP_SIZE;
     const rounding = perWarp > asked ? `, rounded up to ${countText(perWarp)}` : "";
+    const resident = variant.resident_warps ?? variant.warps_per_sm;
+    const smallGrid =
+        resident < variant.warps_per_sm ? ` This grid brings it only ${counted(resident, "warp")}.` : "";
     return (
         `A warp takes ${variant.regs} × ${WARP_SIZE} = ${countText(asked)} registers${rounding}. ` +
         `A block of ${counted(warps, "warp")} takes ${countText(warps * perWarp)}, and the SM holds ` +
-        `${counted(variant.blocks_per_sm, "block")} in its ${countText(variant.sm.registers)} (limit: ${variant.limiter}).`
+        `${counted(variant.blocks_per_sm, "block")} in its ${countText(variant.sm.registers)} (limit: ${variant.limiter}).${smallGrid}`
     );
 }
 

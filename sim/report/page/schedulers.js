@@ -14,7 +14,8 @@ export const warpName = (warp) => `b${warp.block} w${warp.warp}`;
 export const letterAt = (warp, cycle) => warp.states[cycle - warp.first_cycle];
 
 /** @type {(warp: WarpHistory, cycle: number) => number} */
-const issuesBefore = (warp, cycle) => warp.states.slice(0, cycle - warp.first_cycle).split(ISSUE_LETTER).length - 1;
+const issuesBefore = (warp, cycle) =>
+    warp.states.slice(0, cycle - warp.first_cycle).split(ISSUE_LETTER).length - 1;
 
 /** @type {(timeline: Timeline, warp: WarpHistory, cycle: number) => string} */
 const instTextAt = (timeline, warp, cycle) => timeline.inst_texts[warp.insts[issuesBefore(warp, cycle)]];
@@ -22,10 +23,22 @@ const instTextAt = (timeline, warp, cycle) => timeline.inst_texts[warp.insts[iss
 /** @type {(timeline: Timeline, warps: WarpHistory[], cycle: number) => HTMLElement} */
 function choiceOf(timeline, warps, cycle) {
     const chosen = warps.find((warp) => letterAt(warp, cycle) === ISSUE_LETTER);
-    if (!chosen) return html("p", { class: "choice" }, html("strong", {}, "Nothing issues"), warps.length ? ": no warp is ready." : ": it has no warps.");
+    if (!chosen)
+        return html(
+            "p",
+            { class: "choice" },
+            html("strong", {}, "Nothing issues"),
+            warps.length ? ": no warp is ready." : ": it has no warps.",
+        );
     const why = timeline.choice_texts[chosen.choices[issuesBefore(chosen, cycle)]];
     const inst = html("code", {}, instTextAt(timeline, chosen, cycle));
-    return html("p", { class: "choice" }, html("strong", {}, `${warpName(chosen)} issues`), ` (${why}) `, inst);
+    return html(
+        "p",
+        { class: "choice" },
+        html("strong", {}, `${warpName(chosen)} issues`),
+        ` (${why}) `,
+        inst,
+    );
 }
 
 /** @type {(timeline: Timeline, states: WarpState[], cycle: number) => void} */
@@ -36,10 +49,22 @@ export function drawSchedulers(timeline, states, cycle) {
         const waits = states.map((state) => {
             const waiting = warps.filter((warp) => letterAt(warp, cycle) === state.letter);
             if (state.letter === ISSUE_LETTER || !waiting.length) return null;
-            const names = waiting.map((warp) => html("span", { class: "warp-name", title: `next: ${instTextAt(timeline, warp, cycle)}` }, warpName(warp)));
+            const names = waiting.map((warp) =>
+                html(
+                    "span",
+                    { class: "warp-name", title: `next: ${instTextAt(timeline, warp, cycle)}` },
+                    warpName(warp),
+                ),
+            );
             return html("li", {}, stateChip(state), html("span", {}, `${state.meaning}: `, ...names));
         });
-        return html("article", {}, html("h3", {}, `Scheduler ${scheduler}, cycle ${cycle.toLocaleString("en-US")}`), choiceOf(timeline, warps, cycle), html("ul", {}, ...waits));
+        return html(
+            "article",
+            {},
+            html("h3", {}, `Scheduler ${scheduler}, cycle ${cycle.toLocaleString("en-US")}`),
+            choiceOf(timeline, warps, cycle),
+            html("ul", {}, ...waits),
+        );
     });
     fill(byId("schedulers"), cards);
 }

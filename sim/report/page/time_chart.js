@@ -1,5 +1,14 @@
 // Time against register cap, over the occupancy staircase.
-import { bottomAxis, chartWidth, drawChart, label, leftAxis, legendItem, line, linearScale } from "./chart.js";
+import {
+    bottomAxis,
+    chartWidth,
+    drawChart,
+    label,
+    leftAxis,
+    legendItem,
+    line,
+    linearScale,
+} from "./chart.js";
 import { linearTicks, logScale, logTicks, marker } from "./chart.js";
 import { byId, fill, inputById, svg } from "./dom.js";
 import { timeText } from "./format.js";
@@ -16,7 +25,8 @@ const NEAR_RATIO = 1.6;
 const isDefault = (variant) => variant.name.endsWith("default");
 
 /** @param {Variant} variant */
-const shapeOf = (variant) => (variant.name.endsWith("+smem") ? "diamond" : /blocks=/.test(variant.name) ? "square" : "circle");
+const shapeOf = (variant) =>
+    variant.name.endsWith("+smem") ? "diamond" : /blocks=/.test(variant.name) ? "square" : "circle";
 
 /** @type {(variants: Variant[], box: import("./chart.js").Box) => {y: Scale, axis: SVGElement}} */
 function timeAxis(variants, box) {
@@ -40,7 +50,10 @@ function curveOf(variants, { x, y }) {
     const through = (/** @type {"time_us" | "time_low_us" | "time_high_us"} */ field) =>
         caps.map((variant) => `${x(variant.cap)},${y(variant[field])}`);
     const band = [...through("time_low_us"), ...through("time_high_us").reverse()];
-    return [svg("polygon", { points: band.join(" "), class: "band" }), svg("polyline", { points: through("time_us").join(" "), class: "curve" })];
+    return [
+        svg("polygon", { points: band.join(" "), class: "band" }),
+        svg("polyline", { points: through("time_us").join(" "), class: "curve" }),
+    ];
 }
 
 /** @type {(variant: Variant, panel: Panel, choose: (variant: Variant) => void) => SVGElement} */
@@ -51,7 +64,13 @@ function pointOf(variant, { x, y }, choose) {
         { class: "point" },
         svg("title", {}, `${variant.name}: ${timeText(variant.time_us)}`),
         line(across, y(variant.time_low_us), across, y(variant.time_high_us), "whisker"),
-        marker(shapeOf(variant), across, y(variant.time_us), 5.5, isDefault(variant) ? "hollow" : "predicted"),
+        marker(
+            shapeOf(variant),
+            across,
+            y(variant.time_us),
+            5.5,
+            isDefault(variant) ? "hollow" : "predicted",
+        ),
         variant.measured_us ? marker("cross", across, y(variant.measured_us), 5.5, "measured") : null,
     );
     point.addEventListener("click", () => choose(variant));
@@ -63,7 +82,12 @@ function calloutOf(variant, { x, y, box }, above) {
     const share = (x(variant.cap) - box.left) / (box.right - box.left);
     const anchor = share < 0.15 ? "" : share > 0.85 ? "end" : "middle";
     const height = above ? y(variant.time_high_us) - 20 : y(variant.time_low_us) + 22;
-    return label(x(variant.cap), height, `${variant.name}: ${timeText(variant.time_us)}`, `callout ${anchor}`);
+    return label(
+        x(variant.cap),
+        height,
+        `${variant.name}: ${timeText(variant.time_us)}`,
+        `callout ${anchor}`,
+    );
 }
 
 /** @type {(view: View, low: number, high: number, panel: Panel) => SVGElement} */
@@ -85,7 +109,8 @@ function capTicks(view, low, high, x) {
     /** @type {number[]} */
     const ticks = [];
     for (const tick of [...stepEnds, ...view.variants.map((variant) => variant.cap)])
-        if (tick >= low && tick <= high && ticks.every((other) => Math.abs(x(tick) - x(other)) > 30)) ticks.push(tick);
+        if (tick >= low && tick <= high && ticks.every((other) => Math.abs(x(tick) - x(other)) > 30))
+            ticks.push(tick);
     return ticks;
 }
 
@@ -106,7 +131,8 @@ function drawTimeLegend(variants) {
         any(/cap=\d+$/) && legendItem("circle", "predicted", "cap"),
         any(/blocks=\d+$/) && legendItem("square", "predicted", "launch bounds"),
         any(/\+smem/) && legendItem("diamond", "predicted", "spills to shared"),
-        variants.some((variant) => variant.time_high_us > variant.time_us) && legendItem("square", "band", "90% band"),
+        variants.some((variant) => variant.time_high_us > variant.time_us) &&
+            legendItem("square", "band", "90% band"),
         variants.some((variant) => variant.measured_us) && legendItem("cross", "measured", "measured"),
     ]);
 }
@@ -115,7 +141,9 @@ function drawTimeLegend(variants) {
 export function drawTimeChart(view, chosen, choose) {
     const holder = byId("time-chart");
     const timed = view.variants.filter((variant) => variant.status === "ok");
-    const limit = inputById("near").checked ? NEAR_RATIO * Math.min(...timed.map((variant) => variant.time_us)) : Infinity;
+    const limit = inputById("near").checked
+        ? NEAR_RATIO * Math.min(...timed.map((variant) => variant.time_us))
+        : Infinity;
     const variants = timed.filter((variant) => variant.time_us <= limit || variant === chosen);
     drawTimeLegend(variants);
     if (!variants.length) {
@@ -123,13 +151,19 @@ export function drawTimeChart(view, chosen, choose) {
         return;
     }
     const sides = { left: 76, right: chartWidth(holder) - 14 };
-    const [upper, lower] = [{ ...sides, top: 16, bottom: 300 }, { ...sides, top: 322, bottom: TIME_CHART_HEIGHT - 50 }];
+    const [upper, lower] = [
+        { ...sides, top: 16, bottom: 300 },
+        { ...sides, top: 322, bottom: TIME_CHART_HEIGHT - 50 },
+    ];
     const low = Math.max(Math.floor(Math.min(...variants.map((variant) => variant.regs)) * 0.88), 1);
     const high = Math.ceil(Math.max(...variants.map((variant) => variant.cap)) * 1.12);
     const x = logScale(low, high, sides.left, sides.right);
     const { y, axis } = timeAxis(variants, upper);
     const times = { x, y, box: upper };
-    const mostWarps = Math.max(view.staircase[low - 1] ?? 0, ...variants.map((variant) => variant.warps_per_sm));
+    const mostWarps = Math.max(
+        view.staircase[low - 1] ?? 0,
+        ...variants.map((variant) => variant.warps_per_sm),
+    );
     const stairs = { x, y: linearScale(0, mostWarps, lower.bottom, lower.top), box: lower };
     const defaultLast = [...variants].sort((a, b) => Number(isDefault(a)) - Number(isDefault(b)));
     const compared = variants.find((variant) => variant !== chosen && /default|^A: /.test(variant.name));
@@ -140,11 +174,17 @@ export function drawTimeChart(view, chosen, choose) {
         staircaseOf(view, low, high, stairs),
         bottomAxis(lower, x, capTicks(view, low, high, x), "register cap (log scale)"),
         ...curveOf(variants, times),
-        ...(variants.includes(chosen) ? [line(x(chosen.cap), upper.top, x(chosen.cap), lower.bottom, "guide")] : []),
+        ...(variants.includes(chosen)
+            ? [line(x(chosen.cap), upper.top, x(chosen.cap), lower.bottom, "guide")]
+            : []),
         ...defaultLast.map((variant) => pointOf(variant, times, choose)),
         compared ? calloutOf(compared, times, true) : null,
         ...(variants.includes(chosen)
-            ? [marker("circle", x(chosen.cap), y(chosen.time_us), 11, "ring"), calloutOf(chosen, times, false), ...footingOf(chosen, stairs)]
+            ? [
+                  marker("circle", x(chosen.cap), y(chosen.time_us), 11, "ring"),
+                  calloutOf(chosen, times, false),
+                  ...footingOf(chosen, stairs),
+              ]
             : []),
     ]);
 }

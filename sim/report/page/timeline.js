@@ -1,5 +1,14 @@
 // Warps against cycles, coloured by what each was doing, with a cursor to step.
-import { bottomAxis, chartWidth, clamp, drawChart, label, linearScale, linearTicks, pointerIn } from "./chart.js";
+import {
+    bottomAxis,
+    chartWidth,
+    clamp,
+    drawChart,
+    label,
+    linearScale,
+    linearTicks,
+    pointerIn,
+} from "./chart.js";
 import { rect, stateLegendItem } from "./chart.js";
 import { byId, fill, inputById, showAll, svg } from "./dom.js";
 import { countText, percentText } from "./format.js";
@@ -22,7 +31,10 @@ function layOutSlots(timeline) {
     for (const warp of [...timeline.warps].sort((a, b) => a.scheduler - b.scheduler || a.slot - b.slot))
         slots.set(warp.slot, [...(slots.get(warp.slot) ?? []), warp]);
     const height = clamp(Math.floor(520 / slots.size), 12, 32);
-    const rows = [...slots.values()].map((warps, row) => ({ warps, top: 26 + row * height + warps[0].scheduler * SCHEDULER_GAP }));
+    const rows = [...slots.values()].map((warps, row) => ({
+        warps,
+        top: 26 + row * height + warps[0].scheduler * SCHEDULER_GAP,
+    }));
     return { rows, height };
 }
 
@@ -35,7 +47,8 @@ function layOutSlots(timeline) {
 function* runsOf(warp, from, until) {
     const start = Math.max(from, warp.first_cycle);
     const letters = warp.states.slice(start - warp.first_cycle, Math.max(until - warp.first_cycle, 0));
-    for (const run of letters.matchAll(/#|(.)\1*/g)) yield { letter: run[0][0], first: start + (run.index ?? 0), count: run[0].length };
+    for (const run of letters.matchAll(/#|(.)\1*/g))
+        yield { letter: run[0][0], first: start + (run.index ?? 0), count: run[0].length };
 }
 
 /**
@@ -75,7 +88,16 @@ export class TimelineView {
         byId("cycle").addEventListener("input", () => this.goTo(inputById("cycle").valueAsNumber));
         this.#holder.addEventListener("click", (event) => {
             const { left, right } = this.#sides();
-            this.goTo(Math.floor(linearScale(left, right, this.#from, this.#from + this.#span)(pointerIn(this.#holder, event).x)));
+            this.goTo(
+                Math.floor(
+                    linearScale(
+                        left,
+                        right,
+                        this.#from,
+                        this.#from + this.#span,
+                    )(pointerIn(this.#holder, event).x),
+                ),
+            );
         });
     }
 
@@ -85,10 +107,16 @@ export class TimelineView {
         showAll(".needs-timeline", Boolean(this.#timeline));
         byId("timeline-note").textContent = timelineNote(variant, timeline);
         if (!timeline || !this.#timeline) return;
-        this.#span = timeline.cycle_count < 2 * USUAL_SHOWN_CYCLES ? timeline.cycle_count : USUAL_SHOWN_CYCLES;
+        this.#span =
+            timeline.cycle_count < 2 * USUAL_SHOWN_CYCLES ? timeline.cycle_count : USUAL_SHOWN_CYCLES;
         this.#from = timeline.first_cycle ? busiestStart(timeline, this.#span) : 0;
-        Object.assign(inputById("cycle"), { min: timeline.first_cycle, max: timeline.first_cycle + timeline.cycle_count - 1 });
-        const seen = this.#states.filter((state) => timeline.warps.some((warp) => warp.states.includes(state.letter)));
+        Object.assign(inputById("cycle"), {
+            min: timeline.first_cycle,
+            max: timeline.first_cycle + timeline.cycle_count - 1,
+        });
+        const seen = this.#states.filter((state) =>
+            timeline.warps.some((warp) => warp.states.includes(state.letter)),
+        );
         fill(byId("timeline-legend"), seen.map(stateLegendItem));
         this.goTo(this.#from);
     }
@@ -104,7 +132,10 @@ export class TimelineView {
      */
     zoom(factor) {
         if (!this.#timeline) return;
-        const span = Math.min(Math.max(Math.round(this.#span * factor), FEWEST_SHOWN_CYCLES), this.#timeline.cycle_count);
+        const span = Math.min(
+            Math.max(Math.round(this.#span * factor), FEWEST_SHOWN_CYCLES),
+            this.#timeline.cycle_count,
+        );
         this.#from = this.#cursor - Math.floor(((this.#cursor - this.#from) * span) / this.#span);
         this.#span = span;
         this.goTo(this.#cursor);
@@ -116,7 +147,11 @@ export class TimelineView {
         const first = this.#timeline.first_cycle;
         const end = first + this.#timeline.cycle_count;
         this.#cursor = clamp(cycle, first, end - 1);
-        this.#from = clamp(clamp(this.#from, this.#cursor + 1 - this.#span, this.#cursor), first, end - this.#span);
+        this.#from = clamp(
+            clamp(this.#from, this.#cursor + 1 - this.#span, this.#cursor),
+            first,
+            end - this.#span,
+        );
         inputById("cycle").valueAsNumber = this.#cursor;
         this.draw();
     }
@@ -137,7 +172,11 @@ export class TimelineView {
         drawChart(this.#holder, box.bottom + 52, "What each warp does in each cycle", [
             ...this.#cells(rows, height, x),
             ...names,
-            svg("text", { transform, class: "axis-title middle" }, rows.length > 6 ? "block and warp, by scheduler" : "warp"),
+            svg(
+                "text",
+                { transform, class: "axis-title middle" },
+                rows.length > 6 ? "block and warp" : "warp",
+            ),
             bottomAxis(box, middle, linearTicks(this.#from, this.#from + this.#span - 1, 12), "cycle"),
             rect(x(this.#cursor), box.top - 4, x(1) - x(0), box.bottom - box.top + 4, "cursor"),
             label(middle(this.#cursor), 10, this.#cursor.toLocaleString("en-US"), "callout middle"),
@@ -156,14 +195,22 @@ export class TimelineView {
     #cells(rows, height, x) {
         const cycleWidth = x(1) - x(0);
         const seam = cycleWidth > 5 ? 1 : 0;
-        const groups = new Map(this.#states.map((state) => [state.letter, { state, path: "", letters: /** @type {SVGElement[]} */ ([]) }]));
+        const groups = new Map(
+            this.#states.map((state) => [
+                state.letter,
+                { state, path: "", letters: /** @type {SVGElement[]} */ ([]) },
+            ]),
+        );
         for (const { warps, top } of rows)
-            for (const { letter, first, count } of warps.flatMap((warp) => [...runsOf(warp, this.#from, this.#from + this.#span)])) {
+            for (const { letter, first, count } of warps.flatMap((warp) => [
+                ...runsOf(warp, this.#from, this.#from + this.#span),
+            ])) {
                 const group = groups.get(letter);
                 if (!group) continue;
                 const width = count * cycleWidth - seam;
                 group.path += `M${x(first)} ${top}h${width}v${height - 1}h${-width}Z`;
-                if (width >= SMALLEST_LETTER && height > 14) group.letters.push(label(x(first) + width / 2, top + height / 2, letter, "small middle"));
+                if (width >= SMALLEST_LETTER && height > 14)
+                    group.letters.push(label(x(first) + width / 2, top + height / 2, letter, "small middle"));
             }
         return [...groups.values()].map(({ state, path, letters }) =>
             fill(svg("g", { class: `cells state-${state.key}` }), [svg("path", { d: path }), ...letters]),
@@ -175,7 +222,8 @@ export class TimelineView {
 function timelineNote(variant, timeline) {
     if (variant.status !== "ok") return "This variant does not run.";
     if (!timeline) return "This page has no timeline for this variant; regsim run --html shows it.";
-    if (!timeline.warps.length) return "No warp is on the SM in those cycles; choose earlier ones with --cycles.";
+    if (!timeline.warps.length)
+        return "No warp is on the SM in those cycles; choose earlier ones with --cycles.";
     const issues = timeline.warps.reduce((sum, warp) => sum + warp.choices.length, 0);
     const last = timeline.first_cycle + timeline.cycle_count - 1;
     return (

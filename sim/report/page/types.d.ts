@@ -49,6 +49,8 @@ interface Variant {
     spill_load_bytes: number;
     blocks_per_sm: number;
     warps_per_sm: number;
+    /** Fewer than warps_per_sm when the grid is small. */
+    resident_warps?: number;
     limiter: string;
     occupancy: { warps_per_block: number; registers_per_warp: number };
     time_us: number;
@@ -76,6 +78,7 @@ interface Listing {
     insts: [text: string, live: number, role: number, indexInLines: number][];
     lines: [file: string, line: number, text: string][];
     ranges: LiveRange[];
+    definitions: [value: number, inst: number][];
     events: [value: number, inst: number, role: number][];
     names: Record<number, string>;
 }

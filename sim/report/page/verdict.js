@@ -13,11 +13,20 @@ export function drawVerdict(view) {
     document.title = `${view.kernel} - regsim`;
     const launch = `grid ${dimensionsText(view.grid)}, block ${dimensionsText(view.block)}`;
     const gpu = `${view.gpu}${view.validated ? "" : " (not validated)"}`;
-    fill(byId("subject"), [html("code", {}, view.kernel), ` · ${launch} · ${gpu} · ${view.allocator} allocator`]);
+    fill(byId("subject"), [
+        html("code", {}, view.kernel),
+        ` · ${launch} · ${gpu} · ${view.allocator} allocator`,
+    ]);
     byId("verdict-text").textContent = withMicro(view.verdict);
     byId("why").textContent = withMicro(view.why);
     const ways = view.advice.map((way) =>
-        html("p", {}, html("code", { class: "paste" }, way.paste), ` Paste this ${way.where}. `, withMicro(way.outcome)),
+        html(
+            "p",
+            {},
+            html("code", { class: "paste" }, way.paste),
+            ` Paste this ${way.where}. `,
+            withMicro(way.outcome),
+        ),
     );
     fill(byId("advice"), ways);
 }
@@ -38,12 +47,25 @@ export function drawVariantButtons(view, chosen, choose) {
 
 /** @type {(id: string, name: string, value: string, remark: string) => HTMLElement} */
 const fact = (id, name, value, remark) =>
-    html("div", {}, html("dt", {}, name), html("dd", { id: `fact-${id}` }, value), html("dd", { class: "remark" }, remark));
+    html(
+        "div",
+        {},
+        html("dt", {}, name),
+        html("dd", { id: `fact-${id}` }, value),
+        html("dd", { class: "remark" }, remark),
+    );
 
 /** @param {Variant} variant */
 function timeFacts(variant) {
     const band = `likely ${timeText(variant.time_low_us)} to ${timeText(variant.time_high_us)}`;
-    const facts = [fact("time", "Predicted", timeText(variant.time_us), variant.time_high_us > variant.time_us ? band : "")];
+    const facts = [
+        fact(
+            "time",
+            "Predicted",
+            timeText(variant.time_us),
+            variant.time_high_us > variant.time_us ? band : "",
+        ),
+    ];
     if (variant.measured_us) {
         const error = variant.time_us / variant.measured_us - 1;
         const remark = `predicted ${percentText(Math.abs(error))} ${error < 0 ? "under" : "over"}`;
@@ -67,11 +89,18 @@ function resourceFacts(variant) {
 export function drawFacts(variant) {
     const timed = variant.status === "ok";
     const issuing = `${countText(variant.warp_insts)} warp instructions`;
-    const notes = [variant.origin, variant.reason, variant.same_as && `the same code as ${variant.same_as}`, ...variant.notes];
+    const notes = [
+        variant.origin,
+        variant.reason,
+        variant.same_as && `the same code as ${variant.same_as}`,
+        ...variant.notes,
+    ];
     fill(byId("facts"), [
         ...(timed ? timeFacts(variant) : [fact("time", "Predicted", variant.status.replace("-", " "), "")]),
         ...(variant.status === "cannot-build" ? [] : resourceFacts(variant)),
         timed && fact("bottleneck", "Bottleneck", variant.bottleneck, issuing),
-        ...notes.filter(Boolean).map((note) => html("dd", { class: "remark wide" }, `${variant.name}: ${note}`)),
+        ...notes
+            .filter(Boolean)
+            .map((note) => html("dd", { class: "remark wide" }, `${variant.name}: ${note}`)),
     ]);
 }
