@@ -12,9 +12,12 @@ export function timeText(microseconds) {
 }
 
 /** @param {number} count */
+export const fullText = (count) => Math.round(count).toLocaleString("en-US");
+
+/** @param {number} count */
 export function countText(count) {
     if (count >= 999.5e6) return threeDigits(count / 1e9, "G");
-    return count >= 1e6 ? threeDigits(count / 1e6, "M") : Math.round(count).toLocaleString("en-US");
+    return count >= 1e6 ? threeDigits(count / 1e6, "M") : fullText(count);
 }
 
 /** @type {(count: number, noun: string) => string} */

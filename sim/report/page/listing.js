@@ -11,7 +11,7 @@ const CHARACTER_WIDTH = 8.45;
 const MOST_PLACES = 4;
 const HOMES = ["registers", "local memory", "shared memory"];
 
-/** @typedef {{x: (range: LiveRange) => number, width: number, titles: Content[]}} Lanes */
+/** @typedef {{x: (range: LiveRange) => number, widths: [register: number, slot: number], titles: Content[]}} Lanes */
 
 export class ListingView {
     /** @type {Variant | null} */
@@ -165,12 +165,12 @@ export class ListingView {
     /** @type {(listing: Listing, lanes: Lanes, end: number, values: number[]) => Content[]} */
     #ranges(listing, lanes, end, values) {
         const visible = listing.ranges.filter(([, first, last]) => last >= this.#top && first < end);
-        const thickness = Math.max(Math.min(lanes.width * 0.6, 10), 0.8);
         const bars = visible.map((range) => {
             const [value, first, last, , home] = range;
             const top = first < this.#top ? LISTING_HEADER : this.#middleOf(first) + 1;
             const bottom = last >= end ? this.#middleOf(end - 0.5) : this.#middleOf(last) - 1;
             const chosen = values.includes(value);
+            const thickness = clamp(lanes.widths[home ? 1 : 0] * 0.6, 0.8, 10);
             const breadth = chosen ? Math.max(thickness, 4) : thickness;
             const style = `range ${home ? "in-memory" : "in-register"}${chosen ? " followed" : ""}`;
             const tip = `${valueName(listing, value)} in ${placeName(range)}`;
@@ -228,7 +228,7 @@ function lanesOf(variant, listing, left, right) {
         range[4]
             ? border + 16 + ((slots.get(slotKey(range)) ?? 0) + 0.5) * slotWidth
             : left + (range[3] + 0.5) * width;
-    return { x, width: Math.min(width, slots.size ? slotWidth : width), titles };
+    return { x, widths: [width, slotWidth], titles };
 }
 
 /**

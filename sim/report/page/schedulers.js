@@ -1,6 +1,7 @@
 // One cycle in words: whom each scheduler chose, and why its other warps waited.
 import { stateChip } from "./chart.js";
 import { byId, fill, html } from "./dom.js";
+import { fullText } from "./format.js";
 
 export const ISSUE_LETTER = "#";
 
@@ -61,7 +62,7 @@ export function drawSchedulers(timeline, states, cycle) {
         return html(
             "article",
             {},
-            html("h3", {}, `Scheduler ${scheduler}, cycle ${cycle.toLocaleString("en-US")}`),
+            html("h3", {}, `Scheduler ${scheduler}, cycle ${fullText(cycle)}`),
             choiceOf(timeline, warps, cycle),
             html("ul", {}, ...waits),
         );

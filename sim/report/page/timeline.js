@@ -11,7 +11,7 @@ import {
 } from "./chart.js";
 import { rect, stateLegendItem } from "./chart.js";
 import { byId, fill, inputById, showAll, svg } from "./dom.js";
-import { countText, percentText } from "./format.js";
+import { fullText, percentText } from "./format.js";
 import { drawSchedulers, ISSUE_LETTER, letterAt, warpName } from "./schedulers.js";
 
 const FEWEST_SHOWN_CYCLES = 10;
@@ -179,7 +179,7 @@ export class TimelineView {
             ),
             bottomAxis(box, middle, linearTicks(this.#from, this.#from + this.#span - 1, 12), "cycle"),
             rect(x(this.#cursor), box.top - 4, x(1) - x(0), box.bottom - box.top + 4, "cursor"),
-            label(middle(this.#cursor), 10, this.#cursor.toLocaleString("en-US"), "callout middle"),
+            label(middle(this.#cursor), 10, fullText(this.#cursor), "callout middle"),
         ]);
         drawSchedulers(timeline, this.#states, this.#cursor);
     }
@@ -227,7 +227,7 @@ function timelineNote(variant, timeline) {
     const issues = timeline.warps.reduce((sum, warp) => sum + warp.choices.length, 0);
     const last = timeline.first_cycle + timeline.cycle_count - 1;
     return (
-        `Cycles ${countText(timeline.first_cycle)} to ${countText(last)} of one SM, in which ` +
+        `Cycles ${fullText(timeline.first_cycle)} to ${fullText(last)} of one SM, in which ` +
         `${percentText(issues / timeline.cycle_count / variant.sm.schedulers)} of the issue slots are used.`
     );
 }
