@@ -93,6 +93,18 @@ static double average_sm_makespan(const Census *census, Dealing dealing, double 
     return sum / BASELINE_SMS;
 }
 
+double last_wave_excess(const double *ends, size_t count, Dealing dealing, double skew)
+{
+    size_t per_wave = dealing.blocks_per_sm, last = count % per_wave;
+    if (count <= per_wave || !last || skew <= 0) return 0;
+    const double *freed = ends + count - last - per_wave;
+    double full_waves = (double)(count - last) / (double)per_wave, wave = freed[per_wave - 1] / full_waves,
+           extra_blocks = 0;
+    for (size_t i = last; i < per_wave; i++)
+        extra_blocks += MAX(1 - (freed[i] - freed[last - 1]) / (skew * wave), 0);
+    return extra_blocks / (double)per_wave * dealing.contention * wave;
+}
+
 double balance_factor(const Census *census, Dealing dealing)
 {
     if (census->spread < LEAST_SPREAD ||

@@ -8,6 +8,7 @@
 
 /* A unit this busy is the bottleneck; below it, warps wait for latency. */
 static const double NEARLY_FULL = 0.7;
+static const double SATURATED = 0.9, UNRELIEVED_READS = 0.75;
 
 BlockDemand trace_block_demand(const Trace *trace)
 {
@@ -94,6 +95,11 @@ static double cycles_of_launch(const SmJob *job, const Census *census, const Tal
     for (Unit unit = UNIT_L2_READ; unit <= UNIT_DRAM; unit++)
         shared_limit = MAX(shared_limit, busy_share(job->machine, sm, unit, sm->cycles));
     double cycles = sm->cycles * (1 + (balance_factor(census, dealing) - 1) * (1 - shared_limit));
+    /* L2 serves an SM's blocks alike, so those that it limits end together; and idle SMs barely speed up the
+     * others' reads, which a part of the crossbar limits too. */
+    dealing.contention = UNRELIEVED_READS;
+    if (busy_share(job->machine, sm, UNIT_L2_READ, sm->cycles) > SATURATED)
+        cycles += last_wave_excess(job->block_ends, job->block_count, dealing, job->machine->chip_skew);
     /* Queues hide some of a shortened loop's traffic, and no single SM sees contention for an address. */
     for (Unit unit = UNIT_L2_READ; unit <= UNIT_ATOMIC; unit++) cycles = MAX(cycles, sm->busy_cycles[unit]);
     return cycles;
@@ -146,6 +152,7 @@ static bool simulate(const Machine *machine, const Trace *trace, const PredictOp
         .peers = (double)dim3_count(trace->launch.grid) / (double)plan->busiest_blocks,
         .clock_mhz = prediction->clock_mhz,
         .blocks = plan->blocks.items,
+        .block_ends = xcalloc(plan->blocks.count, sizeof(double)),
         .block_count = plan->blocks.count,
         .max_trips = plan->max_trips,
         .window_first = plan->window_first,
@@ -156,6 +163,7 @@ static bool simulate(const Machine *machine, const Trace *trace, const PredictOp
     SmRun run;
     bool ok = sm_run(&job, &run, prediction->insts, diag);
     if (ok && !job.stop_cycle) report(&job, &run, plan, census, prediction);
+    free(job.block_ends);
     sharing_free(&sharing);
     return ok;
 }

@@ -58,7 +58,8 @@ static void end_block(Launcher *launcher, ResidentBlock *block)
     }
     block->stream->close(block->stream);
     block->stream = NULL;
-    launcher->live_blocks--;
+    launcher->sm.job->block_ends[launcher->started_blocks - launcher->live_blocks--] =
+        launcher->sm.tally->cycles;
     launcher->last_finish = MAX(launcher->last_finish, block->free_at);
     const Machine *machine = launcher->sm.machine;
     block->free_at +=

@@ -13,6 +13,7 @@ typedef struct {
     double clock_mhz;
 
     const uint64_t *blocks; /* in the order in which they start */
+    double *block_ends; /* receives when the first, the second and so on to end did, in the cycles of Tally */
     size_t block_count;
     uint32_t max_trips;
     size_t window_first, window_last; /* the starts of these two blocks bound SmRun.window */
