@@ -13,7 +13,7 @@ add_dependencies(programs manual)
 
 install(TARGETS regsim)
 install(DIRECTORY models workloads DESTINATION share/regsim)
-install(DIRECTORY validate/measurements DESTINATION share/regsim/validate OPTIONAL)
+install(DIRECTORY validate/measurements DESTINATION share/regsim/validate)
 install(DIRECTORY docs DESTINATION share/doc/regsim)
 install(FILES README.md DESTINATION share/doc/regsim OPTIONAL)
 install(FILES ${PROJECT_BINARY_DIR}/regsim.1 DESTINATION share/man/man1)
