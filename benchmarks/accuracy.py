@@ -32,7 +32,7 @@ def read_builds(path: Path) -> list[Build]:
         for variant in kernel["variants"]:
             if variant["status"] != "ok" or not variant.get("measured_us"):
                 continue
-            spills = variant["executed"]["spill_stores"] + variant["executed"]["spill_loads"]
+            spills = sum(variant["executed"][key] for key in ("spill_stores", "spill_loads", "stack_accesses"))
             prefix = "spill_" if spills > NOTABLE_SPILL_SHARE * variant["warp_insts"] else ""
             regime = prefix + ("memory" if variant["memory_bound"] else "compute")
             build = Build(kernel["input"], variant["name"], variant["time_us"], variant["measured_us"], regime)

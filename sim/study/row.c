@@ -4,7 +4,7 @@
 
 #include "study/simulate.h"
 
-/* Spill traffic under this share of the instructions does not widen the band. */
+/* Spill and stack traffic under this share of the instructions does not widen the band. */
 static const double NOTABLE_SPILL_SHARE = 0.002;
 
 /* Why the kernel's own declaration forbids the launch, or NULL. */
@@ -42,7 +42,8 @@ void row_assess(Row *row, const Subject *subject, const Machine *machine)
 /* Half the band's width, as a share of the time. */
 static double band_of(const Row *row, const Machine *machine)
 {
-    bool spills = mix_spills(&row->mix) > NOTABLE_SPILL_SHARE * row->prediction.warp_insts;
+    double frame_accesses = mix_spills(&row->mix) + row->mix.executed[PURPOSE_STACK];
+    bool spills = frame_accesses > NOTABLE_SPILL_SHARE * row->prediction.warp_insts;
     double band = row->prediction.memory_bound
                       ? (spills ? machine->error_spill_memory : machine->error_memory)
                       : (spills ? machine->error_spill_compute : machine->error_compute);
