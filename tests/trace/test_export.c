@@ -175,8 +175,8 @@ static void a_regular_kernel_is_compact_and_holds_for_every_block(void **state)
 {
     (void)state;
     static const char *const KERNELS[] = {
-        "grid 40, 30, 5; block 16, 8\nrepeat 20 as i { repeat 30 as j {\n"
-        "LDG v, global[4*thread.x + 4K*thread.y + 64*block.x + 1M*block.y + 1G*block.z + 8*i + 256*j] } }",
+        ("grid 40, 30, 5; block 16, 8\nrepeat 20 as i { repeat 30 as j {\n"
+         "LDG v, global[4*thread.x + 4K*thread.y + 64*block.x + 1M*block.y + 1G*block.z + 8*i + 256*j] } }"),
         "grid 6000; block 64\nLDG v, global[4*thread + 1K*(block%75) + 1M*(block/75)]",
         "grid 5000; block 64\nif id < 319990 { repeat 100 as t { LDG v, global[4*id + 4M*(t%2)] } }",
         "grid 5000; block 64\nblocks 0 { NOP }\nLDG v, global[4*id]",
