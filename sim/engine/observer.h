@@ -31,7 +31,13 @@ const char *stall_key(StallReason reason);
 const char *stall_meaning(StallReason reason);
 
 /* Why the scheduler took this warp. */
-typedef enum { CHOSEN_SAME_WARP, CHOSEN_YOUNGEST, CHOSEN_OLDEST, CHOSEN_NEXT_IN_TURN } Choice;
+typedef enum {
+    CHOSEN_SAME_WARP,
+    CHOSEN_YOUNGEST,
+    CHOSEN_OLDEST,
+    CHOSEN_NEXT_IN_TURN,
+    CHOSEN_BY_BLOCK
+} Choice;
 
 /* `slot` is a warp's place on the SM, which a later warp takes over; `inst` indexes Program.insts. A warp's
  * stalls and issues cover each cycle from its start to its finish once, in order. Any call may be NULL. */

@@ -133,5 +133,6 @@ Choice subcore_choice(const SubCore *core, const Warp *warp)
 {
     if (core->policy == POLICY_ROUND_ROBIN || core->policy == POLICY_TWO_LEVEL) return CHOSEN_NEXT_IN_TURN;
     if (warp == core->last_warp) return CHOSEN_SAME_WARP;
+    if (core->policy == POLICY_OLDEST_BLOCK) return CHOSEN_BY_BLOCK;
     return core->policy == POLICY_GREEDY_YOUNGEST ? CHOSEN_YOUNGEST : CHOSEN_OLDEST;
 }

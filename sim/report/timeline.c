@@ -23,6 +23,7 @@ static const char *const CHOICE_WORDS[] = {
     [CHOSEN_YOUNGEST] = "youngest ready",
     [CHOSEN_OLDEST] = "oldest ready",
     [CHOSEN_NEXT_IN_TURN] = "next in turn",
+    [CHOSEN_BY_BLOCK] = "drawn by block age",
 };
 
 static char moment_letter(const Moment *moment)

@@ -113,8 +113,9 @@ bool timeline_record(const Sweep *sweep, const Row *row, CycleRange cycles, Time
     playback_close(&playback);
 
     WarpHistory *warps = timeline->warps.items;
-    if (warps) qsort(warps, timeline->warps.count, sizeof *warps, compare_starts);
     timeline->cycles.until = cycles.from;
+    if (!warps) return ok;
+    qsort(warps, timeline->warps.count, sizeof *warps, compare_starts);
     for (size_t i = 0; i < timeline->warps.count; i++)
         timeline->cycles.until = MAX(timeline->cycles.until, warps[i].first + (Cycle)warps[i].moments.count);
     return ok;
