@@ -9,12 +9,14 @@
 
 #include "base/memory.h"
 
-enum { MOST_ITERATIONS = 8, MOST_TRIES = 4 };
+enum { MOST_ITERATIONS = 8, MOST_TRIES = 3, MOST_STARTS = 3 };
 /* For finite differences, as shares of the value. A weak effect needs a wide step, and a limit tells only on
  * the side where it binds. */
 static const double STEPS[] = {0.04, 0.4, -0.3};
 static const double ROUGHNESS = 0.008;
+static const double RESTART_SHARE = 0.8; /* of the sum of squares */
 static const double SETTLED_STEP = 0.002;
+static const double NEW_STEP_SHARE = 0.6;
 static const double SETTLED_GAIN = 0.02; /* of the sum of squares */
 /* One more residual for each unknown pulls it weakly to its start, so that it cannot wander where the data
  * says nothing. */
@@ -27,6 +29,7 @@ typedef struct {
     double accepted[MOST_UNKNOWNS]; /* where the Jacobian was last taken */
     unsigned tries;                 /* since then */
     size_t steps[MOST_UNKNOWNS];
+    double best[MOST_UNKNOWNS], best_squares; /* of all evaluations */
     bool failed;
 } Search;
 
@@ -38,6 +41,12 @@ static double allowed(const Unknown *unknown, double value)
 static bool evaluate(Search *search, const double *values, double *residuals)
 {
     search->failed = !search->problem->evaluate(search->problem->context, values, residuals);
+    double squares = 0;
+    for (size_t i = 0; i < search->problem->residual_count; i++) squares += residuals[i] * residuals[i];
+    if (squares < search->best_squares) {
+        search->best_squares = squares;
+        memcpy(search->best, values, sizeof search->best);
+    }
     return !search->failed;
 }
 
@@ -54,16 +63,26 @@ static double largest_ratio(const double *these, const double *those, size_t cou
     return largest;
 }
 
-/* GSL would go on shrinking a step that does not pay, at a simulation each time: an error stops it. */
+/* After a step that did not pay, GSL shrinks it slowly and for long. Steps much like the last get its
+ * residuals again, at no cost, and false ends the search when few more are worth a simulation. */
+static bool try_step(Search *search, const double *values)
+{
+    size_t count = search->problem->unknown_count;
+    double step = largest_ratio(values, search->accepted, count);
+    if (search->tries && step > NEW_STEP_SHARE * largest_ratio(search->values, search->accepted, count))
+        return true;
+    if (search->tries++ == MOST_TRIES || step < SETTLED_STEP) return false;
+    memcpy(search->values, values, sizeof search->values);
+    return evaluate(search, search->values, search->residuals);
+}
+
 static int residuals_at(const gsl_vector *x, void *context, gsl_vector *f)
 {
     Search *search = context;
     const LeastSquares *problem = search->problem;
-    values_at(problem, x, search->values);
-    if (search->tries++ == MOST_TRIES ||
-        largest_ratio(search->values, search->accepted, problem->unknown_count) < SETTLED_STEP ||
-        !evaluate(search, search->values, search->residuals))
-        return GSL_ENOPROG;
+    double values[MOST_UNKNOWNS] = {0};
+    values_at(problem, x, values);
+    if (!try_step(search, values)) return GSL_ENOPROG;
     for (size_t i = 0; i < problem->residual_count; i++) gsl_vector_set(f, i, search->residuals[i]);
     for (size_t j = 0; j < problem->unknown_count; j++) {
         const Unknown *unknown = &problem->unknowns[j];
@@ -113,7 +132,8 @@ static int jacobian_at(const gsl_vector *x, void *context, gsl_matrix *jacobian)
 {
     Search *search = context;
     LeastSquares *problem = search->problem;
-    values_at(problem, x, search->accepted);
+    (void)x;
+    memcpy(search->accepted, search->values, sizeof search->accepted);
     search->tries = 0;
     gsl_matrix_set_zero(jacobian);
     for (size_t j = 0; j < problem->unknown_count; j++) {
@@ -136,6 +156,26 @@ static void iterate(gsl_multifit_nlinear_workspace *workspace)
         if (gsl_multifit_nlinear_iterate(workspace) != GSL_SUCCESS) return;
         if (sum_of_squares(workspace) > (1 - SETTLED_GAIN) * before) return;
     }
+}
+
+/* Searches from the best point so far, and says whether to do so again: where the residuals are flat near by,
+ * a wide difference can land on a better point than any short step reaches. */
+static bool descend(Search *search, gsl_multifit_nlinear_fdf *function,
+                    gsl_multifit_nlinear_workspace *workspace)
+{
+    const LeastSquares *problem = search->problem;
+    double start[MOST_UNKNOWNS];
+    for (size_t j = 0; j < problem->unknown_count; j++) {
+        start[j] = log(search->best[j]);
+        search->accepted[j] = INFINITY;
+        search->steps[j] = 0;
+    }
+    search->tries = 0;
+    gsl_vector_view x = gsl_vector_view_array(start, problem->unknown_count);
+    if (gsl_multifit_nlinear_init(&x.vector, function, workspace) != GSL_SUCCESS) return false;
+    iterate(workspace);
+    return !search->failed &&
+           search->best_squares + pow(ROUGHNESS, 2) < RESTART_SHARE * sum_of_squares(workspace);
 }
 
 static void conclude(const Search *search, const gsl_multifit_nlinear_workspace *workspace)
@@ -163,14 +203,11 @@ bool least_squares_solve(LeastSquares *problem)
 {
     size_t count = problem->unknown_count;
     Search search = {.problem = problem,
+                     .best_squares = INFINITY,
                      .residuals = xcalloc(problem->residual_count, sizeof(double)),
                      .shifted = xcalloc(problem->residual_count, sizeof(double))};
-    double start[MOST_UNKNOWNS];
-    for (size_t j = 0; j < count; j++) {
-        start[j] = log(allowed(&problem->unknowns[j], problem->unknowns[j].value));
-        search.accepted[j] = INFINITY;
-    }
-    gsl_vector_view x = gsl_vector_view_array(start, count);
+    for (size_t j = 0; j < count; j++)
+        search.best[j] = allowed(&problem->unknowns[j], problem->unknowns[j].value);
     gsl_multifit_nlinear_fdf function = {.f = residuals_at,
                                          .df = jacobian_at,
                                          .n = problem->residual_count + count,
@@ -178,10 +215,10 @@ bool least_squares_solve(LeastSquares *problem)
                                          .params = &search};
     gsl_multifit_nlinear_parameters settings = gsl_multifit_nlinear_default_parameters();
     settings.scale = gsl_multifit_nlinear_scale_levenberg; /* logarithms have one scale already */
-    settings.factor_up = 10;
     gsl_multifit_nlinear_workspace *workspace =
         gsl_multifit_nlinear_alloc(gsl_multifit_nlinear_trust, &settings, function.n, count);
-    if (gsl_multifit_nlinear_init(&x.vector, &function, workspace) == GSL_SUCCESS) iterate(workspace);
+    int starts = 1;
+    while (descend(&search, &function, workspace) && starts < MOST_STARTS) starts++;
     if (!search.failed) conclude(&search, workspace);
     gsl_multifit_nlinear_free(workspace);
     free(search.residuals);

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* A clock wanders this much about its rating, which is then the better guess for the next run. */
+static const double CLOCK_WANDER = 0.01;
+
 typedef struct {
     double per_warp;
     unsigned bytes; /* per lane */
@@ -40,7 +43,9 @@ double bench_reading(const Bench *bench, Reading reading, const Machine *machine
     double on_chip = operations.per_warp * launch_warps_per_block(launch) * blocks;
     double per_sm = on_chip / fmin(blocks, machine->chip_sms);
     switch (reading) {
-    case CLOCK_MHZ: return run->clock_mhz;
+    case CLOCK_MHZ:
+        return fabs(run->clock_mhz / machine->chip_clock_mhz - 1) < CLOCK_WANDER ? machine->chip_clock_mhz
+                                                                                 : run->clock_mhz;
     case CLOCK_DROP: return fmax(1 - run->clock_mhz / machine->chip_clock_mhz, 0);
     case TIME_US: return run->time_us;
     case NS_PER_BLOCK: return 1000 * us / blocks;

@@ -1,5 +1,6 @@
 #include "validate/replay.h"
 
+#include "toolchain/signature.h"
 #include "validate/code.h"
 #include "validate/plan.h"
 
@@ -27,13 +28,21 @@ static bool has_arguments(const Experiment *experiment, WordList asked)
     return found == asked.count;
 }
 
+static bool has_kernel(const Experiment *experiment, const char *text)
+{
+    char *name = demangle(experiment->symbol);
+    bool matches = kernel_matches(&(Kernel){.symbol = experiment->symbol, .name = name}, text);
+    free(name);
+    return matches;
+}
+
 static bool has_launch(const Experiment *experiment, const LaunchFlags *flags)
 {
     const Launch *launch = &experiment->launch;
     return !differs(flags->grid, launch->grid) && !differs(flags->block, launch->block) &&
            (!flags->has_shared || flags->shared_bytes == launch->dynamic_shared_bytes) &&
            has_arguments(experiment, flags->arguments) &&
-           (!flags->kernel || strstr(experiment->symbol, flags->kernel));
+           (!flags->kernel || has_kernel(experiment, flags->kernel));
 }
 
 bool matches_find(const Measurements *set, const char *measured, const char *input, const LaunchFlags *flags,
@@ -62,9 +71,9 @@ bool matches_find(const Measurements *set, const char *measured, const char *inp
         wants_outputs ? " --outputs" : "");
 }
 
-static LaunchFlags flags_of(const Experiment *experiment)
+static LaunchFlags flags_of(const Experiment *experiment, const char *kernel)
 {
-    return (LaunchFlags){.kernel = experiment->symbol,
+    return (LaunchFlags){.kernel = kernel,
                          .grid = experiment->launch.grid,
                          .block = experiment->launch.block,
                          .has_shared = true,
@@ -91,10 +100,10 @@ static bool build(Replay *replay, const VariantList *asked, Diag *diag)
 bool replay_open(Replay *replay, Match match, const Request *request, const Machine *machine,
                  const VariantList *variants, Diag *diag)
 {
-    *replay = (Replay){.match = match};
+    *replay = (Replay){.match = match, .kernel = demangle(match.experiment->symbol)};
     Request own = *request;
     own.path = match.path;
-    own.launch = match.stands_in ? (LaunchFlags){0} : flags_of(match.experiment);
+    own.launch = match.stands_in ? (LaunchFlags){0} : flags_of(match.experiment, replay->kernel);
     if (match.stands_in) own.nvcc_flags = (WordList){0};
     if (!(replay->subject = subject_open(&own, machine, diag))) return false;
     if (replay->subject->trace && !match.stands_in)
@@ -113,6 +122,7 @@ void replay_close(Replay *replay)
     free(replay->runs);
     sweep_free(&replay->sweep);
     subject_free(replay->subject);
+    free(replay->kernel);
 }
 
 static bool is_measured_code(Row *row, const Run *run)

@@ -14,13 +14,14 @@ typedef struct {
 typedef VEC(Match) MatchList;
 
 /* Appends the experiments that were made on the file `measured`, found by its path or else by its name; with
- * NULL, all that have a source. They must agree with what `flags` gives, whose kernel is part of a symbol.
+ * NULL, all that have a source. They must agree with what `flags` gives.
  * `input` is NULL for that file itself. */
 bool matches_find(const Measurements *set, const char *measured, const char *input, const LaunchFlags *flags,
                   bool wants_outputs, MatchList *matches, Diag *diag);
 
 typedef struct {
     Match match;
+    char *kernel; /* demangled, which unlike the symbol is the same in every compilation */
     Subject *subject;
     Sweep sweep;      /* built, but not simulated */
     const Run **runs; /* for each of the sweep's built rows; NULL where it was not measured */

@@ -64,17 +64,19 @@ bool measuring_run(Measurements *set, Diag *diag)
     return probe_measure(set, diag);
 }
 
+void warn_of_faults(const Experiment *experiment, Diag *diag)
+{
+    for (const Run *run = experiment->runs; run < experiment->runs + experiment->run_count; run++)
+        if (run->fault)
+            diag_warn(diag, "%s: %s failed on the GPU: %s", experiment->name, run->variant, run->fault);
+}
+
 bool measuring_save(const Options *options, const Measurements *set, Terminal *out, Diag *diag)
 {
     const char *path = option_text(options, OPTION_SAVE);
     if (path && !measurements_write(set, path, diag)) return false;
     if (!option_given(options, OPTION_MEASURE_ONLY)) return true;
-    for (size_t i = 0; i < set->experiments.count; i++) {
-        const Experiment *experiment = &set->experiments.items[i];
-        for (const Run *run = experiment->runs; run < experiment->runs + experiment->run_count; run++)
-            if (run->fault)
-                diag_warn(diag, "%s: %s failed on the GPU: %s", experiment->name, run->variant, run->fault);
-    }
+    for (size_t i = 0; i < set->experiments.count; i++) warn_of_faults(&set->experiments.items[i], diag);
     terminal_paragraph(out, "", "Saved %s on the %s in %s",
                        counted(&out->scratch, (double)set->experiments.count, "experiment"),
                        provenance_words(set, &out->scratch), path);

@@ -13,6 +13,8 @@ bool measuring_start(const Options *options, Measurements *set, Machine *machine
 
 /* Carries out the set's experiments on the GPU. */
 bool measuring_run(Measurements *set, Diag *diag);
+/* For an experiment that no table will show. */
+void warn_of_faults(const Experiment *experiment, Diag *diag);
 /* Writes --save, if it is given, and says so with --measure-only. */
 bool measuring_save(const Options *options, const Measurements *set, Terminal *out, Diag *diag);
 

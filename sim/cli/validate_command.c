@@ -103,6 +103,7 @@ static void compare(Job *job, Match match, Diag *diag)
     if (comparison_make(comparison, match, &job->request, &job->machine, &job->variants, &own)) {
         VEC_PUSH(&job->validation.comparisons, comparison);
     } else {
+        warn_of_faults(match.experiment, diag);
         diag_add_context(&own, "%s", match.experiment->name);
         if (diag->status != STATUS_OK) diag_warn(diag, "%s", diag_message(&own));
         comparison_free(comparison);

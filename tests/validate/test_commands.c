@@ -30,6 +30,16 @@ static void test_times_are_measured_saved_and_replayed(void **state)
     assert_refused(run_regsim("validate", "other.cu", "--from", file), 2, "no times of other.cu");
 }
 
+static void test_a_kernel_in_an_unnamed_namespace_replays_after_recompiling(void **state)
+{
+    (void)state;
+    const char *kernel = scratch_file("hidden.cu", "namespace { __global__ void hidden() {} }\n"
+                                                   "void start() { hidden<<<1, 1>>>(); }\n");
+    json_t *json = json_of(run_regsim("validate", kernel, "--grid", "5", "--block", "32", "--variants",
+                                      "default", "--no-cache", "--json"));
+    assert_true(number_at(json, "kernels.0.variants.0.error_pct") != 0);
+}
+
 /* The stand-in always adds 1. */
 static void test_outputs_pass_only_when_the_gpu_agrees(void **state)
 {
@@ -62,6 +72,8 @@ int main(void)
     if (run_shell("command -v nvcc && command -v nvdisasm").status) return TEST_SKIPPED;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(test_times_are_measured_saved_and_replayed, use_mock_probe),
+        cmocka_unit_test_setup(test_a_kernel_in_an_unnamed_namespace_replays_after_recompiling,
+                               use_mock_probe),
         cmocka_unit_test_setup(test_outputs_pass_only_when_the_gpu_agrees, use_mock_probe),
         cmocka_unit_test_setup(test_every_microbenchmark_compiles_to_what_it_claims, use_mock_probe),
     };

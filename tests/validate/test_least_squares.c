@@ -82,6 +82,20 @@ static void test_values_that_trade_off_are_correlated(void **state)
     assert_true(problem.unknowns[0].correlations[1] < -0.99);
 }
 
+static double late_slope(const double *values, double x)
+{
+    return x * (fmax(values[0], 130) - 125);
+}
+
+static void test_leaves_a_plateau(void **state)
+{
+    (void)state;
+    Data data = {.model = late_slope, .truth = {137}};
+    LeastSquares problem = problem_of(&data, 100, 1);
+    assert_true(least_squares_solve(&problem));
+    assert_within_percent(problem.unknowns[0].value, 137, 0.5);
+}
+
 static void test_stays_within_bounds(void **state)
 {
     (void)state;
@@ -108,6 +122,7 @@ int main(void)
         cmocka_unit_test(test_finds_far_values_in_few_evaluations),
         cmocka_unit_test(test_the_deviation_follows_the_misfit),
         cmocka_unit_test(test_values_that_trade_off_are_correlated),
+        cmocka_unit_test(test_leaves_a_plateau),
         cmocka_unit_test(test_stays_within_bounds),
         cmocka_unit_test(test_a_failed_evaluation_ends_the_search),
     };
