@@ -1,6 +1,6 @@
 #include "engine/fetch.h"
 
-enum { WAYS = 8, PREFETCHED_LINES = 4 };
+enum { WAYS = 8, PREFETCHED_LINES = 1 };
 
 void fetch_init(FetchLevel *level, double bytes, double line_cycles, uint32_t inst_count)
 {

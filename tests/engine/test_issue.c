@@ -97,6 +97,19 @@ static void greedy_policies_stay_with_a_warp_then_go_by_age(void **state)
     assert_issues(2, 6, 7, 9);
 }
 
+static void oldest_block_prefers_the_older_block_and_turns_within_it(void **state)
+{
+    (void)state;
+    rig.machine.sm_scheduler = POLICY_OLDEST_BLOCK;
+    rig.machine.sm_age_bias = 1;
+    rig.launch.grid.x = 2;
+    run(3, "FADD R0, R1, R2 {stall=2}\nFADD R3, R1, R2 {stall=2}\nEXIT");
+    assert_issues(0, 0, 3, 6);
+    assert_issues(1, 1, 4, 7);
+    assert_issues(2, 2, 5, 8);
+    assert_issues(3, 9, 12, 15);
+}
+
 static void round_robin_takes_turns(void **state)
 {
     (void)state;
@@ -194,6 +207,7 @@ int main(void)
         cmocka_unit_test_setup(multiplies_take_half_of_the_fp32_lanes, reset),
         cmocka_unit_test_setup(operands_of_one_bank_conflict_unless_reused, reset),
         cmocka_unit_test_setup(greedy_policies_stay_with_a_warp_then_go_by_age, reset),
+        cmocka_unit_test_setup(oldest_block_prefers_the_older_block_and_turns_within_it, reset),
         cmocka_unit_test_setup(round_robin_takes_turns, reset),
         cmocka_unit_test_setup(two_level_admits_a_warp_when_another_waits_for_memory, reset),
         cmocka_unit_test_setup(schedulers_issue_side_by_side, reset),
