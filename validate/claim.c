@@ -2,14 +2,15 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 static unsigned count_in_loops(const Program *program, const char *opcode, const char *modifier)
 {
     unsigned count = 0;
     for (const BasicBlock *block = program->blocks; block < program->blocks + program->block_count; block++) {
         for (uint32_t i = 0; block->loop_depth && i < block->count; i++) {
             const Inst *inst = &program->insts[block->first + i];
-            count += strncmp(op_info(inst->op)->name, opcode, strlen(opcode)) == 0 &&
-                     (!modifier || inst_has(inst, modifier));
+            count += starts_with(op_info(inst->op)->name, opcode) && (!modifier || inst_has(inst, modifier));
         }
     }
     return count;

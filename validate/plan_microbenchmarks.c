@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/resource.h"
+#include "base/text.h"
 #include "toolchain/nvdisasm.h"
 #include "validate/claim.h"
 #include "validate/code.h"
@@ -26,7 +27,7 @@ static bool unpack_sources(Compilation *compilation, Diag *diag)
 {
     bool ok = true;
     for (const Resource *resource = RESOURCES; ok && resource->path; resource++) {
-        if (strncmp(resource->path, SOURCE_FOLDER, strlen(SOURCE_FOLDER)) != 0) continue;
+        if (!starts_with(resource->path, SOURCE_FOLDER)) continue;
         const char *name = resource->path + strlen(SOURCE_FOLDER);
         char *path = xformat("%s/%s", compilation->folder, name);
         ok = file_write(path, resource->text, resource->size, diag);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "base/words.h"
 
 const OptionInfo OPTIONS[OPTION_COUNT] = {
@@ -60,7 +61,7 @@ static bool refuse_unknown(const char *command, const char *word, OptionSet acce
     }
     const char *nearest = nearest_word(name, names, count);
     /* Another command's flag is no misspelling, though it may be the plural of one of ours. */
-    if (nearest && belongs_elsewhere && strncmp(name, nearest, strlen(nearest)) != 0) nearest = NULL;
+    if (nearest && belongs_elsewhere && !starts_with(name, nearest)) nearest = NULL;
     free(name);
     if (nearest) return diag_fail(diag, "%s has no flag '%s'; did you mean --%s?", command, word, nearest);
     return diag_fail(diag, "%s has no flag '%s'; 'regsim %s --help' lists its flags", command, word, command);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/parallel.h"
+#include "base/text.h"
 #include "cli/progress.h"
 
 enum { MOST_JOBS = 1024 };
@@ -27,7 +28,7 @@ bool machine_from_options(const Options *options, Machine *machine, Diag *diag)
 const char *input_path(const char *typed, Arena *arena)
 {
     if (*typed == '-') return arena_format(arena, "./%s", typed);
-    if (strncmp(typed, WORKLOADS, strlen(WORKLOADS)) != 0 || access(typed, F_OK) == 0) return typed;
+    if (!starts_with(typed, WORKLOADS) || access(typed, F_OK) == 0) return typed;
     char *program = realpath("/proc/self/exe", NULL);
     if (!program) return typed;
     const char *installed = arena_format(arena, "%s/share/regsim/%s", dirname(dirname(program)), typed);

@@ -5,19 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "isa/parse.h"
-
-static inline bool is_word_character(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
-
-static inline size_t word_length(const char *text)
-{
-    size_t length = 0;
-    while (is_word_character(text[length])) length++;
-    return length;
-}
 
 static inline char peek(InstParser *parser)
 {

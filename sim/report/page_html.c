@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/resource.h"
+#include "base/text.h"
 #include "report/json.h"
 
 /* Lines of index.html that are replaced. */
@@ -26,17 +27,6 @@ static const Resource *page_file(const char *name, size_t length)
 static const Resource *named_file(const char *name)
 {
     return page_file(name, strlen(name));
-}
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-static const char *next_line(const char *line)
-{
-    line = strchrnul(line, '\n');
-    return line + (*line != '\0');
 }
 
 /* The modules become one, each after those that it imports. So an import must have the form

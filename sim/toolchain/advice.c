@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "toolchain/signature.h"
 #include "toolchain/source.h"
-#include "toolchain/text.h"
 #include "toolchain/unit.h"
 
 static bool advise_flag(const Module *module, const Kernel *kernel, Variant variant, unsigned block_threads,

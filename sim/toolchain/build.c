@@ -1,11 +1,11 @@
 /* Builds a kernel's variants. */
 #include <string.h>
 
+#include "base/text.h"
 #include "toolchain/cubin.h"
 #include "toolchain/link.h"
 #include "toolchain/ptxas.h"
 #include "toolchain/resources.h"
-#include "toolchain/text.h"
 #include "toolchain/unit.h"
 
 static bool is_kernel_code(const Image *image, const Section *section)

@@ -3,9 +3,9 @@
 #include <gelf.h>
 #include <pthread.h>
 
+#include "base/text.h"
 #include "toolchain/attributes.h"
 #include "toolchain/line_table.h"
-#include "toolchain/text.h"
 
 enum {
     ABI_OF_CUDA_13 = 8,

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "toolchain/listing.h"
 #include "toolchain/parts.h"
-#include "toolchain/text.h"
 
 #define LINK_NAME "binary"
 

@@ -1,6 +1,6 @@
 #include "toolchain/flags.h"
 
-#include "toolchain/text.h"
+#include "base/text.h"
 
 /* The value of `-name=value`, `--name=value` or `-name value` at words[*index], or NULL. */
 static const char *take_value(const Words *words, size_t *index, const char *name)

@@ -2,7 +2,7 @@
 
 #include <lzma.h>
 
-#include "toolchain/text.h"
+#include "base/text.h"
 
 typedef enum { NAME_OF_SECTION, NAME_OF_SYMBOL, NAME_OF_FILE } NameKind;
 

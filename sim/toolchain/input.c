@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "toolchain/cubin.h"
 #include "toolchain/listing.h"
 #include "toolchain/ptx.h"
-#include "toolchain/text.h"
 
 enum { SAMPLE_BYTES = 1 << 20 };
 

@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
 #include "toolchain/signature.h"
-#include "toolchain/text.h"
 
 enum { MAX_LISTED = 20, MAX_LISTED_LENGTH = 300 };
 

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "isa/parse.h"
 #include "toolchain/linker.h"
 #include "toolchain/resources.h"
-#include "toolchain/text.h"
 
 /* Bits 105 to 121 of the instruction. */
 static Control decode_control(uint64_t high)

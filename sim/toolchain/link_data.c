@@ -1,5 +1,5 @@
+#include "base/text.h"
 #include "toolchain/linker.h"
-#include "toolchain/text.h"
 
 enum { MAX_BANK_BYTES = 1 << 16, MAX_DATA_BYTES = 1 << 29, POINTER_BYTES = 8 };
 

@@ -1,8 +1,8 @@
 /* Lists where indirect jumps and calls may lead, as further operands. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "toolchain/linker.h"
-#include "toolchain/text.h"
 
 enum { MAX_DESTINATIONS = 250 };
 

@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
 #include "toolchain/attributes.h"
 #include "toolchain/listing_reader.h"
-#include "toolchain/text.h"
 
 enum { MAX_SECTION_INSTRUCTIONS = 1 << 24 };
 

@@ -1,8 +1,8 @@
 /* The assembler directives in which nvdisasm prints a cubin's sections, symbols and data. */
 #include <ctype.h>
 
+#include "base/text.h"
 #include "toolchain/listing_reader.h"
-#include "toolchain/text.h"
 
 enum { MAX_ZEROS = 1 << 28 };
 

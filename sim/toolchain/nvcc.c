@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "toolchain/parts.h"
-#include "toolchain/text.h"
 
 /* What the copy and the link are called in the PTX and in the cache. */
 #define SOURCE_NAME "/regsim/source.cu"

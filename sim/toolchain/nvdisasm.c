@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
-#include "toolchain/text.h"
+#include "base/text.h"
 
 /* The data flow analysis only finds what the cubin's attributes say anyway. */
 static bool run_nvdisasm(const Toolkit *toolkit, const char *mode, const Buffer *input, const char *file,

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "toolchain/janitor.h"
-#include "toolchain/text.h"
 
 char *workspace_create(Diag *diag)
 {

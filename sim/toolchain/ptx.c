@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "base/map.h"
+#include "base/text.h"
 #include "toolchain/digest.h"
 #include "toolchain/signature.h"
-#include "toolchain/text.h"
 #include "toolchain/token.h"
 
 enum { MAX_PARAMETERS = 8192, MAX_COUNT = 1 << 24 };

@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "toolchain/parts.h"
 #include "toolchain/ptx.h"
-#include "toolchain/text.h"
 
 #define PTX_NAME "regsim_input.ptx"
 #define CUBIN_NAME "regsim_output.cubin"

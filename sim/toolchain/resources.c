@@ -1,6 +1,6 @@
 #include "toolchain/resources.h"
 
-#include "toolchain/text.h"
+#include "base/text.h"
 
 enum { STACK_POINTER = 1, RESERVED_REGISTERS = 2, MAX_REGISTERS = 255 };
 

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "toolchain/text.h"
+#include "base/text.h"
 #include "toolchain/token.h"
 
 /* From libstdc++, whose header is for C++ only. */

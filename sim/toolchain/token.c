@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "toolchain/text.h"
+#include "base/text.h"
 
 static const char *skip_continued_line(const char *text)
 {

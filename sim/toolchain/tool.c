@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "toolchain/text.h"
+#include "base/text.h"
 
 static const struct {
     const char *name, *purpose;

@@ -8,7 +8,7 @@
 
 enum { MAX_LIST_BYTES = 16 << 20, MAX_LISTED_KERNELS = 100000, MOST_CANDIDATES_SHOWN = 20 };
 
-static bool starts_with(const char *text, const char *start)
+static bool starts_in_any_case(const char *text, const char *start)
 {
     return strncasecmp(text, start, strlen(start)) == 0;
 }
@@ -16,8 +16,8 @@ static bool starts_with(const char *text, const char *start)
 bool kernel_list_recognise(const char *text)
 {
     text += strspn(text, " \t\n");
-    return starts_with(text, "MemcpyHtoD,") || starts_with(text, "cudaMalloc,") ||
-           starts_with(text, "kernel-");
+    return starts_in_any_case(text, "MemcpyHtoD,") || starts_in_any_case(text, "cudaMalloc,") ||
+           starts_in_any_case(text, "kernel-");
 }
 
 /* People compress traces without changing the list. NULL if it is not there. */
@@ -50,7 +50,7 @@ static bool read_entries(char *text, const char *path, KernelList *list, Diag *d
     size_t named = 0;
     for (char *rest, *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
         line += strspn(line, " \t");
-        if (!starts_with(line, "kernel")) continue;
+        if (!starts_in_any_case(line, "kernel")) continue;
         for (char *end = strchr(line, '\0'); end[-1] == ' ' || end[-1] == '\t';) *--end = '\0';
         if (++named > MAX_LISTED_KERNELS)
             return diag_fail(diag, "%s names more than %d kernels", path, MAX_LISTED_KERNELS);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "isa/print.h"
 #include "trace/export/writer.h"
 #include "trace/name_table.h"
@@ -53,7 +54,7 @@ static bool is_reserved(const char *name)
     for (Space space = SPACE_GLOBAL; space < SPACE_GENERIC; space++)
         if (strcasecmp(name, trace_space_name(space)) == 0) return true;
     return !isalpha((unsigned char)name[0]) || (name[0] == 't' && isdigit((unsigned char)name[1])) ||
-           strncmp(name, "buffer_", strlen("buffer_")) == 0;
+           starts_with(name, "buffer_");
 }
 
 static const char **write_buffers(const Trace *trace, Arena *arena, Buffer *text)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "base/words.h"
 
 enum { LONGEST_QUOTED_TOKEN = 40, LONGEST_NAME = 1 << 16 };
@@ -57,17 +58,10 @@ void scan_record_expected(Scanner *scanner, const char *what)
         (void)scan_fail(scanner, at, "expected %s, not '%.*s'", what, length, at);
 }
 
-static int word_length(const char *at)
-{
-    int length = 0;
-    while (isalnum((unsigned char)at[length]) || at[length] == '_') length++;
-    return length;
-}
-
 Word scan_peek_word(Scanner *scanner)
 {
     const char *at = scan_here(scanner);
-    return (Word){at, isdigit((unsigned char)*at) ? 0 : word_length(at)};
+    return (Word){at, isdigit((unsigned char)*at) ? 0 : (int)word_length(at)};
 }
 
 Word scan_word(Scanner *scanner)
@@ -119,7 +113,7 @@ bool scan_number(Scanner *scanner, uint64_t *value)
     char *end;
     errno = 0;
     *value = strtoull(start, &end, start[0] == '0' && tolower((unsigned char)start[1]) == 'x' ? 16 : 10);
-    Word suffix = {end, word_length(end)};
+    Word suffix = {end, (int)word_length(end)};
     int shift = suffix_shift(suffix);
     if (shift < 0 || (end[0] == '.' && isdigit((unsigned char)end[1])))
         return scan_fail(scanner, start, "expected a whole number, such as 4096, 0x1000 or 4K");

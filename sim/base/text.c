@@ -1,4 +1,4 @@
-#include "toolchain/text.h"
+#include "base/text.h"
 
 void text_replace(Buffer *text, const char *old, const char *replacement)
 {

@@ -1,6 +1,7 @@
-/* Small helpers for reading what the CUDA tools print. */
+/* Small helpers for reading text that ends in a NUL. */
 #pragma once
 
+#include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -14,6 +15,18 @@ static inline bool starts_with(const char *text, const char *prefix)
 static inline const char *skip_blanks(const char *text)
 {
     return text + strspn(text, " \t");
+}
+
+static inline bool is_word_character(char c)
+{
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+static inline size_t word_length(const char *text)
+{
+    size_t length = 0;
+    while (is_word_character(text[length])) length++;
+    return length;
 }
 
 static inline size_t line_length(const char *text)
