@@ -91,11 +91,6 @@ static json_t *measured_run_json(const Run *run, bool wants_outputs)
     return object;
 }
 
-static json_t *dim3_json(Dim3 dim)
-{
-    return json_pack("[III]", (json_int_t)dim.x, (json_int_t)dim.y, (json_int_t)dim.z);
-}
-
 static json_t *words_json(WordList words)
 {
     json_t *list = json_array();

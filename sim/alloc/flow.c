@@ -6,11 +6,6 @@
 
 enum { GUESSED_TRIPS = 8, DEEPEST_WEIGHED_LOOP = 12, DEEPEST_ORDERED_CALL = 8 };
 
-static const Inst *last_inst(const Program *program, uint32_t block)
-{
-    return &program->insts[program->blocks[block].first + program->blocks[block].count - 1];
-}
-
 /* A CALL that nothing returns from is a far jump, or leaves the program. */
 static void find_calls(Flow *flow, const Program *program)
 {

@@ -15,11 +15,6 @@ typedef struct {
     BlockList work;
 } Finder;
 
-static const Inst *last_inst(const Program *program, uint32_t block)
-{
-    return &program->insts[program->blocks[block].first + program->blocks[block].count - 1];
-}
-
 /* The compiler also leaves long loops by `@P0 CALL next; BRA top; next:`, which never returns. */
 static bool is_call(const CodeFlow *flow, uint32_t block)
 {

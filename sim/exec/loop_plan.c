@@ -140,7 +140,7 @@ static bool leaves_loop(const Program *program, const Loop *loop, uint32_t block
 static bool always_went_one_way(const Program *program, uint32_t block, const double *visits)
 {
     const BasicBlock *source = &program->blocks[block];
-    if (program->insts[source->first + source->count - 1].op != OP_BRA || source->successor_count != 2 ||
+    if (last_inst(program, block)->op != OP_BRA || source->successor_count != 2 ||
         visits[block] < CONVINCING_VISITS)
         return false;
     double first = visits[source->successors[0]], second = visits[source->successors[1]];

@@ -73,11 +73,6 @@ static bool split_blocks(Builder *builder, Diag *diag)
     return true;
 }
 
-static const Inst *last_inst(const Program *program, uint32_t block)
-{
-    return &program->insts[program->blocks[block].first + program->blocks[block].count - 1];
-}
-
 static uint32_t destination(const Builder *builder, const Inst *inst, unsigned operand)
 {
     if (!is_destination(inst, operand)) return NO_BASIC_BLOCK;

@@ -96,10 +96,9 @@ Inst inst_make(Opcode op, const char *modifiers);
 /* An operand of that kind that names no register; `width` and `scale` are 1. */
 Operand operand_make(OperandKind kind);
 
-/* Sets dst_count from the opcode and the kinds of the operands, then calls inst_infer_widths. */
+/* Sets dst_count, and each operand's `width` and `ureg_width`, from the opcode, the modifiers and the kinds
+ * of the operands. */
 void inst_infer_operands(Inst *inst);
-/* Sets each operand's `width` and `ureg_width` from the opcode, the modifiers and dst_count. */
-void inst_infer_widths(Inst *inst);
 
 /* Whether one of the dot-separated modifiers is exactly `modifier`. */
 bool inst_has(const Inst *inst, const char *modifier);

@@ -26,21 +26,15 @@ typedef struct {
     VEC(Edge) edges;
 } Search;
 
-static const Inst *last_inst(const Program *program, const BasicBlock *block)
-{
-    return block->count ? &program->insts[block->first + block->count - 1] : NULL;
-}
-
 static bool ends_in_call(const Program *program, uint32_t block)
 {
-    const Inst *last = last_inst(program, &program->blocks[block]);
-    return last && inst_is_call(last);
+    return program->blocks[block].count && inst_is_call(last_inst(program, block));
 }
 
 /* ptxas also uses CALL as a far jump out of a loop. The block after such a call is a bare jump. */
 static bool is_far_jump(const Program *program, uint32_t block)
 {
-    const Inst *call = last_inst(program, &program->blocks[block]);
+    const Inst *call = last_inst(program, block);
     if (!inst_is_guarded(call) || block + 1 == program->block_count) return false;
     const BasicBlock *next = &program->blocks[block + 1];
     return next->count == 1 && call[1].op == OP_BRA && next->successor_count == 1 &&
@@ -50,7 +44,7 @@ static bool is_far_jump(const Program *program, uint32_t block)
 static uint32_t local_successor(const Program *program, uint32_t block, uint32_t index)
 {
     const BasicBlock *from = &program->blocks[block];
-    const Inst *last = last_inst(program, from);
+    const Inst *last = from->count ? last_inst(program, block) : NULL;
     bool calls = ends_in_call(program, block) && !is_far_jump(program, block);
     if (calls || (last && last->op == OP_RET)) {
         bool goes_on = (calls || inst_falls_through(last)) && block + 1 < program->block_count;

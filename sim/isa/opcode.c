@@ -48,20 +48,3 @@ Opcode op_find(const char *name, size_t length)
     pthread_once(&once, build_index);
     return index_by_name[slot_of(name, length)];
 }
-
-const char *class_name(OpClass timing)
-{
-    static const char *const NAMES[CLASS_COUNT] = {
-        [CLASS_FP32] = "fp32",         [CLASS_ALU] = "alu",
-        [CLASS_IMAD] = "imad",         [CLASS_IMAD_WIDE] = "imad_wide",
-        [CLASS_FP16] = "fp16",         [CLASS_FP64] = "fp64",
-        [CLASS_SFU] = "sfu",           [CLASS_CONVERT] = "convert",
-        [CLASS_TENSOR] = "tensor",     [CLASS_UNIFORM] = "uniform",
-        [CLASS_SPECIAL] = "special",   [CLASS_SHUFFLE] = "shuffle",
-        [CLASS_CONSTANT] = "constant", [CLASS_MEMORY] = "memory",
-        [CLASS_BRANCH] = "branch",     [CLASS_BARRIER] = "barrier",
-        [CLASS_FENCE] = "fence",       [CLASS_CONTROL] = "control",
-    };
-    assert(timing < CLASS_COUNT);
-    return NAMES[timing];
-}

@@ -65,4 +65,3 @@ typedef struct {
 const OpInfo *op_info(Opcode op);
 /* Ignores letter case. OP_UNKNOWN when the table has no such row. */
 Opcode op_find(const char *name, size_t length);
-const char *class_name(OpClass timing);

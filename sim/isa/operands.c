@@ -26,12 +26,6 @@ static unsigned count_results(const Inst *inst)
     return skip_predicates(inst, 1);
 }
 
-void inst_infer_operands(Inst *inst)
-{
-    inst->dst_count = count_results(inst);
-    inst_infer_widths(inst);
-}
-
 static bool has_either(const Inst *inst, const char *one, const char *other)
 {
     return inst_has(inst, one) || inst_has(inst, other);
@@ -150,8 +144,9 @@ static void set_address_widths(Operand *address, bool extended)
     address->ureg_width = extended ? 2 : 1;
 }
 
-void inst_infer_widths(Inst *inst)
+void inst_infer_operands(Inst *inst)
 {
+    inst->dst_count = count_results(inst);
     Widths widths = register_widths(inst);
     for (unsigned i = 0; i < inst->operand_count; i++) {
         Operand *operand = &inst->operands[i];

@@ -79,6 +79,12 @@ typedef struct {
     bool parameters_known; /* a bare listing may not state them */
 } Program;
 
+/* The block must not be empty. */
+static inline const Inst *last_inst(const Program *program, uint32_t block)
+{
+    return &program->insts[program->blocks[block].first + program->blocks[block].count - 1];
+}
+
 /* Splits `insts` into basic blocks at branch targets and after each OPF_ENDS_BLOCK, then links them and calls
  * the two functions below. For code whose OPERAND_TARGETs are `pc` values, which must rise.
  *

@@ -177,7 +177,7 @@ json_t *row_json(const Row *row)
     return json;
 }
 
-static json_t *dim3_json(Dim3 dim)
+json_t *dim3_json(Dim3 dim)
 {
     return json_pack("[III]", (json_int_t)dim.x, (json_int_t)dim.y, (json_int_t)dim.z);
 }

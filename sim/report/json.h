@@ -15,6 +15,7 @@ json_t *json_text(const char *text);
 /* Adds it and a newline to `out`, with the warnings of `diag`, and releases it. */
 void json_print(json_t *json, const Diag *diag, Buffer *out);
 
+json_t *dim3_json(Dim3 dim);
 json_t *row_json(const Row *row);
 json_t *sweep_json(const Sweep *sweep);
 /* A sweep of one variant, which gains the explanation's fields. `explanation` may be NULL. */

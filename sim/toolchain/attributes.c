@@ -7,7 +7,6 @@ enum {
     EIATTR_FRAME_SIZE = 0x11,
     EIATTR_MIN_STACK_SIZE = 0x12,
     EIATTR_KPARAM_INFO = 0x17,
-    EIATTR_MAXREG_COUNT = 0x1b,
     EIATTR_REGCOUNT = 0x2f,
     EIATTR_INDIRECT_BRANCH_TARGETS = 0x34,
     EIATTR_CUDA_API_VERSION = 0x37,
@@ -17,7 +16,7 @@ enum {
 };
 enum { FORMAT_BYTE = 2, FORMAT_PAYLOAD = 4, HEADER_BYTES = 4 };
 enum { ANNOTATION_SPILL = 1, FIRST_CUDA_TO_LIST_SPILLS = 130 };
-enum { MAX_PARAMETERS = 8192, NO_REGISTER_LIMIT = 255, MAX_STACK_BYTES = 1 << 24 };
+enum { MAX_PARAMETERS = 8192, MAX_STACK_BYTES = 1 << 24 };
 
 /* record := format:u8 id:u8 value:u16 [ payload of `value` bytes ] */
 typedef struct {
@@ -112,9 +111,6 @@ static bool read_record(const Record *record, Attributes *attributes, uint32_t *
     case EIATTR_REQNTID:
         for (unsigned axis = 0; axis < 3; axis++)
             attributes->bounds.required_threads[axis] = word(record, axis);
-        break;
-    case EIATTR_MAXREG_COUNT:
-        attributes->register_limit = record->value < NO_REGISTER_LIMIT ? record->value : 0;
         break;
     case EIATTR_NUM_BARRIERS: attributes->barriers = record->value; break;
     case EIATTR_CUDA_API_VERSION:

@@ -12,7 +12,6 @@ typedef struct {
     bool present;
     bool lists_spills; /* older compilers do not */
     Bounds bounds;
-    unsigned register_limit; /* what the compiler was held to, from any cause; 0 for nothing */
     uint32_t barriers;
     VEC(Parameter) parameters;
     VEC(uint32_t) spills;    /* code offsets of spills and refills */

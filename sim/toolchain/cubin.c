@@ -28,7 +28,8 @@ bool cubin_recognise(const void *bytes, size_t size)
     return memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_machine == EM_CUDA;
 }
 
-unsigned cubin_arch(const void *bytes, size_t size)
+/* 90 for sm_90, from the header alone. */
+static unsigned cubin_arch(const void *bytes, size_t size)
 {
     Elf64_Ehdr header = header_of(bytes, size);
     return (header.e_ident[EI_ABIVERSION] >= ABI_OF_CUDA_13 ? header.e_flags >> 8 : header.e_flags) & 0xff;

@@ -5,8 +5,6 @@
 
 /* Whether these first bytes are those of a cubin. */
 bool cubin_recognise(const void *bytes, size_t size);
-/* 90 for sm_90, from the header alone. */
-unsigned cubin_arch(const void *bytes, size_t size);
 
 /* `file` is for messages. The image keeps nothing of `bytes`. The caller frees it, also after a failure. */
 bool cubin_read(const void *bytes, size_t size, const char *file, Image *image, Diag *diag);

@@ -97,8 +97,8 @@ bool module_disassemble(const Module *module, Build *const *builds, size_t count
     return done;
 }
 
-bool cubin_program(const Buffer *cubin, const char *listing, const char *symbol, const char *file,
-                   Program *program, Diag *diag)
+static bool cubin_program(const Buffer *cubin, const char *listing, const char *symbol, const char *file,
+                          Program *program, Diag *diag)
 {
     *program = (Program){0};
     Image image, text = {0};

@@ -183,11 +183,6 @@ void module_close(Module *module)
     free(module);
 }
 
-InputKind module_kind(const Module *module)
-{
-    return module->kind;
-}
-
 bool module_can_vary(const Module *module)
 {
     return module->units.items[0].kind == UNIT_PTX;

@@ -24,7 +24,6 @@ typedef struct Module Module;
 Module *module_open(const char *path, const ModuleOptions *options, Diag *diag);
 void module_close(Module *module);
 
-InputKind module_kind(const Module *module);
 /* Whether there is PTX, so that ptxas can build other variants than the default. */
 bool module_can_vary(const Module *module);
 /* At least one. They last as long as the module. */
@@ -59,7 +58,3 @@ bool module_disassemble(const Module *module, Build *const *builds, size_t count
 /* Disassembles the build unless that is done. The program has its graph, but may hold unmodelled
  * instructions. The caller frees it, also after a failure. */
 bool module_program(const Module *module, const Build *build, Program *program, Diag *diag);
-
-/* The same with no module and no tools, from a cubin and what nvdisasm printed for it. */
-bool cubin_program(const Buffer *cubin, const char *listing, const char *symbol, const char *file,
-                   Program *program, Diag *diag);

@@ -209,8 +209,7 @@ static void summarise(Script *script, Node *node, Summary *outer)
     for (; node; node = node->next) {
         Summary inner = {0};
         if (node->kind == NODE_VISIT) {
-            const BasicBlock *block = &script->program->blocks[node->block];
-            const Inst *last = &script->program->insts[block->first + block->count - 1];
+            const Inst *last = last_inst(script->program, node->block);
             inner.has_barrier = inst_class(last) == CLASS_BARRIER && !node->last_skipped;
         } else {
             summarise(script, node->body, &inner);
