@@ -36,14 +36,19 @@ static Words split_pairs(const char *const *given, size_t count, Arena *arena)
     return words;
 }
 
-/* The GPU model decides the target, and regsim what is made of the source. */
-static bool is_ours_to_choose(const Words *words, size_t *index)
+static const char *take_target(const Words *words, size_t *index)
 {
     static const char *const OPTIONS[] = {"arch", "gpu-architecture", "gencode", "generate-code",
-                                          "code", "gpu-code",         "o"};
-    for (size_t i = 0; i < COUNT_OF(OPTIONS); i++)
-        if (take_value(words, index, OPTIONS[i])) return true;
-    return strcmp(words->items[*index], "-c") == 0 || strcmp(words->items[*index], "-cubin") == 0;
+                                          "code", "gpu-code"};
+    const char *value = NULL;
+    for (size_t i = 0; i < COUNT_OF(OPTIONS) && !value; i++) value = take_value(words, index, OPTIONS[i]);
+    return value;
+}
+
+static bool take_output_choice(const Words *words, size_t *index)
+{
+    return take_value(words, index, "o") || strcmp(words->items[*index], "-c") == 0 ||
+           strcmp(words->items[*index], "-cubin") == 0;
 }
 
 Flags flags_sort(const char *const *given, size_t count, Arena *arena)
@@ -57,7 +62,9 @@ Flags flags_sort(const char *const *given, size_t count, Arena *arena)
         } else if ((value = take_value(&words, &i, "maxrregcount"))) {
             VEC_PUSH(&flags.nvcc, arena_format(arena, "-maxrregcount=%s", value));
             VEC_PUSH(&for_ptxas, flags.nvcc.items[flags.nvcc.count - 1]);
-        } else if (!is_ours_to_choose(&words, &i)) {
+        } else if ((value = take_target(&words, &i))) {
+            VEC_PUSH(&flags.targets, value);
+        } else if (!take_output_choice(&words, &i)) {
             VEC_PUSH(&flags.nvcc, words.items[i]);
             if (strcmp(words.items[i], "-G") == 0)
                 split("-g --dont-merge-basicblocks --return-at-end", " ", &for_ptxas, arena);
@@ -75,8 +82,21 @@ Flags flags_sort(const char *const *given, size_t count, Arena *arena)
     return flags;
 }
 
+void flags_check_target(const Flags *flags, unsigned arch, Diag *diag)
+{
+    for (size_t i = 0; i < flags->targets.count; i++)
+        for (const char *at = flags->targets.items[i]; (at = after(at, "_"));)
+            if (strtoul(at, NULL, 10) == arch) return;
+    if (flags->targets.count)
+        diag_warn(diag,
+                  "the GPU model decides the target, so the code is built for sm_%u and not for %s; choose "
+                  "another with --gpu",
+                  arch, flags->targets.items[0]);
+}
+
 void flags_free(Flags *flags)
 {
+    VEC_FREE(&flags->targets);
     VEC_FREE(&flags->nvcc);
     VEC_FREE(&flags->ptxas);
 }

@@ -160,6 +160,7 @@ Module *module_open(const char *path, const ModuleOptions *options, Diag *diag)
     module->toolkit =
         (Toolkit){options->toolkit ? arena_strdup(&module->arena, options->toolkit) : NULL, options->cache};
     module->flags = flags_sort(options->nvcc_flags, options->nvcc_flag_count, &module->arena);
+    flags_check_target(&module->flags, module->arch, diag);
     if (input_recognise(path, &module->kind, diag) && open_units(module, diag) && find_kernels(module, diag))
         return module;
     module_close(module);

@@ -67,6 +67,14 @@ static void sorts_flags_by_stage(void **state)
     assert_string_equal(flags.nvcc.items[1], "-DA=b c");
     assert_int_equal(flags.ptxas.count, 2);
     assert_string_equal(flags.ptxas.items[1], "-dlcm=cg");
+
+    Diag notes = {0};
+    flags_check_target(&flags, 70, &notes);
+    assert_int_equal(notes.warnings.count, 0);
+    flags_check_target(&flags, 90, &notes);
+    assert_int_equal(notes.warnings.count, 1);
+    assert_contains(notes.warnings.items[0], "built for sm_90 and not for sm_70");
+    diag_free(&notes);
     flags_free(&flags);
 }
 
