@@ -7,6 +7,7 @@
 
 /* What the table takes besides its names, bars and bottlenecks. */
 enum { FIXED_TABLE_WIDTH = 44, LEAST_BAR = 5, MOST_BAR = 24 };
+enum { FEWEST_FOLDED_ROWS = 3 };
 
 const char *model_words(const Machine *machine, Arena *arena)
 {
@@ -82,8 +83,28 @@ void sweep_notes_text(const Sweep *sweep, Terminal *out)
             print_note(sweep, row, row->candidate.build.notes.items[i], out);
 }
 
+static bool is_repeated_cap(const Sweep *sweep, const Row *row)
+{
+    Variant variant = row->candidate.variant;
+    return row->same_as && row != sweep->best && variant.kind == VARIANT_CAP && !variant.spill_to_shared;
+}
+
+/* A run of rising caps that all repeat one build shares a line of the table. */
+static const Row *last_on_line(const Sweep *sweep, const Row *first)
+{
+    const Row *last = first, *end = sweep->rows + sweep->row_count;
+    while (is_repeated_cap(sweep, first) && last + 1 < end && is_repeated_cap(sweep, last + 1) &&
+           last[1].same_as == first->same_as &&
+           last[1].candidate.variant.value > last->candidate.variant.value)
+        last++;
+    return last - first + 1 >= FEWEST_FOLDED_ROWS ? last : first;
+}
+
 static const char *name_cell(const Sweep *sweep, const Row *row, Terminal *out)
 {
+    const Row *last = last_on_line(sweep, row);
+    if (last != row)
+        return text_format(out, "%s..%u", row_name(row, &out->scratch), last->candidate.variant.value);
     return text_format(out, "%s%s", row_name(row, &out->scratch), row == sweep->best ? " *" : "");
 }
 
@@ -95,8 +116,9 @@ static const char *bottleneck_cell(const Row *row, Terminal *out)
 
 static unsigned bar_width(const Sweep *sweep, Terminal *out)
 {
-    size_t names = 0, bottlenecks = 0;
-    for (const Row *row = sweep->rows; row < sweep->rows + sweep->row_count; row++) {
+    size_t names = strlen("variant"), bottlenecks = strlen("bottleneck");
+    for (const Row *row = sweep->rows; row < sweep->rows + sweep->row_count;
+         row = last_on_line(sweep, row) + 1) {
         names = MAX(names, strlen(name_cell(sweep, row, out)));
         if (row->status == ROW_OK) bottlenecks = MAX(bottlenecks, strlen(bottleneck_cell(row, out)));
     }
@@ -143,7 +165,9 @@ static void print_table(const Sweep *sweep, Terminal *out)
     table_column(&table, "speed", COLUMN_LEFT);
     table_column(&table, "bottleneck", COLUMN_ELASTIC);
     unsigned bar = bar_width(sweep, out);
-    for (size_t i = 0; i < sweep->row_count; i++) add_row(sweep, &sweep->rows[i], bar, &table, out);
+    for (const Row *row = sweep->rows; row < sweep->rows + sweep->row_count;
+         row = last_on_line(sweep, row) + 1)
+        add_row(sweep, row, bar, &table, out);
     table_print(&table, out);
 }
 

@@ -58,6 +58,24 @@ static void table_is_plain_in_a_pipe(void **state)
     assert_says(text, "1.00x ###");
 }
 
+static void caps_that_repeat_a_build_share_a_line(void **state)
+{
+    (void)state;
+    const char *trace =
+        scratch_file("small.trace", "regsim trace 1; grid 1; block 32; MOV a, 1; FADD b, a, a");
+    const char *text = output_of(run_regsim("sweep", trace, "--caps", "32,40,48,64"));
+    assert_fits_width(text, 80);
+    assert_contains(text, "cap=32..64 ");
+    assert_null(strstr(text, "cap=40"));
+    assert_contains(output_of(run_regsim("sweep", trace, "--caps", "32,40")), "cap=40 ");
+}
+
+static void oversized_block_is_not_blamed_on_the_trace(void **state)
+{
+    (void)state;
+    assert_refused(run_regsim("sweep", SUMS, "--block", "2000"), 2, "--block asks for 2000 threads");
+}
+
 static void gain_must_beat_the_error_on_ratios(void **state)
 {
     (void)state;
@@ -264,6 +282,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(default_list_has_every_step),
         cmocka_unit_test(table_is_plain_in_a_pipe),
+        cmocka_unit_test(caps_that_repeat_a_build_share_a_line),
+        cmocka_unit_test(oversized_block_is_not_blamed_on_the_trace),
         cmocka_unit_test(gain_must_beat_the_error_on_ratios),
         cmocka_unit_test(identical_builds_share_a_result_and_default_wins_ties),
         cmocka_unit_test(output_is_the_same_for_any_jobs_and_from_the_cache),

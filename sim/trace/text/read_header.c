@@ -50,8 +50,12 @@ static bool read_dimensions(Reader *reader, Key key, Dim3 replacement, Dim3 *dim
     Dim3 *stated = key == KEY_BLOCK ? &reader->stated.block : &reader->stated.grid;
     *stated = (Dim3){sizes[0], sizes[1], sizes[2]};
     *dimensions = replacement.x ? replacement : *stated;
-    return key != KEY_BLOCK || dim3_count(*dimensions) <= MAX_BLOCK_THREADS ||
-           scan_fail(&reader->scan, at, "a block has %d threads at most", MAX_BLOCK_THREADS);
+    if (key != KEY_BLOCK) return true;
+    if (dim3_count(*stated) > MAX_BLOCK_THREADS)
+        return scan_fail(&reader->scan, at, "a block has %d threads at most", MAX_BLOCK_THREADS);
+    return dim3_count(*dimensions) <= MAX_BLOCK_THREADS ||
+           diag_fail(reader->scan.diag, "--block asks for %.0f threads, and a block has %d at most",
+                     (double)dim3_count(*dimensions), MAX_BLOCK_THREADS);
 }
 
 /* buffer := name constant [ "at" number ] [ label ] */
