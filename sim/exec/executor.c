@@ -1,12 +1,16 @@
 #include "exec/executor.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "exec/block_run.h"
 #include "exec/origins.h"
 
 enum { COUNTING_TRIPS = 6 }; /* enough to see that a loop is counted; the weights do the rest */
 enum { TRIAL_BLOCKS = 3 };
+/* A block of up to this many warp instructions is also run whole, and the two counts must agree to that
+ * share. */
+static const double MOST_CHECKED_INSTS = 2e6, CHECK_TOLERANCE = 0.05;
 #define MAX_WHOLE_LAUNCH_BYTES (4ULL << 30)
 
 typedef struct {
@@ -60,18 +64,23 @@ static BlockStream *open_block(const PathSource *source, uint64_t block, uint32_
     return &stream->stream;
 }
 
-static bool count_block(const PathSource *source, uint64_t block, double *visits, Diag *diag)
+static bool count_visits(const Plan *plan, uint64_t block, uint32_t max_trips, double *visits, Diag *diag)
 {
-    const Executor *executor = (const Executor *)source;
-    if (!check_block(executor, block, diag)) return false;
     BlockRun run;
-    block_run_start(&run, &executor->usual->count, block);
-    run.max_trips = COUNTING_TRIPS;
+    block_run_start(&run, plan, block);
+    run.max_trips = max_trips;
     run.counts = visits;
     run.diag = diag;
     bool ok = block_run_finish(&run);
     block_run_free(&run);
     return ok;
+}
+
+static bool count_block(const PathSource *source, uint64_t block, double *visits, Diag *diag)
+{
+    const Executor *executor = (const Executor *)source;
+    return check_block(executor, block, diag) &&
+           count_visits(&executor->usual->count, block, COUNTING_TRIPS, visits, diag);
 }
 
 static void free_source(PathSource *source)
@@ -115,6 +124,48 @@ static bool use_lean_plans(Executor *executor, Diag *diag)
     return ok;
 }
 
+/* 0 if the block fails, which is reported when it is run in earnest. */
+static double count_insts(const Plan *plan, uint64_t block, uint32_t max_trips)
+{
+    const Program *program = plan->code->program;
+    double *visits = xcalloc(program->block_count, sizeof *visits), insts = 0;
+    Diag ignored = {0};
+    if (count_visits(plan, block, max_trips, visits, &ignored))
+        for (uint32_t i = 0; i < program->block_count; i++) insts += visits[i] * program->blocks[i].count;
+    diag_free(&ignored);
+    free(visits);
+    return insts;
+}
+
+/* A shortened loop does not see its values drift, as when they decay until every division takes the slow
+ * path. */
+static bool shortening_misleads(const Executor *executor)
+{
+    if (!executor->flow.loops.count) return false;
+    uint64_t block = dim3_count(executor->code.launch.grid) / 2;
+    double shortened = count_insts(&executor->usual->count, block, COUNTING_TRIPS);
+    if (shortened > MOST_CHECKED_INSTS) return false;
+    double whole = count_insts(&executor->exact.count, block, 0);
+    return whole > 0 && fabs(shortened - whole) > CHECK_TOLERANCE * whole;
+}
+
+static void release_plans(Plans *plans)
+{
+    plan_release(&plans->stream);
+    plan_release(&plans->count);
+}
+
+static bool choose_plans(Executor *executor, Diag *diag)
+{
+    if (!use_plans(executor, &executor->exact, NULL, diag)) return false;
+    if (!wants_trial(executor)) return true;
+    if (!use_lean_plans(executor, diag)) return false;
+    if (!shortening_misleads(executor)) return true;
+    release_plans(&executor->exact);
+    code_flow_forget_slow_paths(&executor->flow);
+    return use_plans(executor, &executor->exact, NULL, diag);
+}
+
 Executor *executor_new(const Program *program, const Launch *launch, const Arguments *arguments, Diag *diag)
 {
     Executor *executor = xcalloc(1, sizeof *executor);
@@ -122,9 +173,7 @@ Executor *executor_new(const Program *program, const Launch *launch, const Argum
     if (code_decode(&executor->code, program, launch, arguments, diag)) {
         if (reads_what_it_may_write(&executor->code)) narrow_to_origins(&executor->code);
         code_flow_find(&executor->flow, &executor->code);
-        if (use_plans(executor, &executor->exact, NULL, diag) &&
-            (!wants_trial(executor) || use_lean_plans(executor, diag)))
-            return executor;
+        if (choose_plans(executor, diag)) return executor;
     }
     executor_free(executor);
     return NULL;
@@ -143,10 +192,8 @@ Trace executor_trace(const Executor *executor)
 void executor_free(Executor *executor)
 {
     if (!executor) return;
-    plan_release(&executor->lean.stream);
-    plan_release(&executor->lean.count);
-    plan_release(&executor->exact.stream);
-    plan_release(&executor->exact.count);
+    release_plans(&executor->lean);
+    release_plans(&executor->exact);
     code_flow_free(&executor->flow);
     code_release(&executor->code);
     free(executor);

@@ -209,6 +209,13 @@ void code_flow_find(CodeFlow *flow, const Code *code)
     VEC_FREE(&finder.work);
 }
 
+void code_flow_forget_slow_paths(CodeFlow *flow)
+{
+    flow->slow_paths = bitset_new(&flow->arena, flow->code->program->block_count);
+    flow->slow_calls = bitset_new(&flow->arena, flow->code->program->block_count);
+    flow->has_slow_paths = false;
+}
+
 void code_flow_free(CodeFlow *flow)
 {
     VEC_FREE(&flow->loops);

@@ -30,4 +30,6 @@ typedef struct {
 } CodeFlow;
 
 void code_flow_find(CodeFlow *flow, const Code *code);
+/* From now on they count as code like any other. */
+void code_flow_forget_slow_paths(CodeFlow *flow);
 void code_flow_free(CodeFlow *flow);

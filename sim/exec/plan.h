@@ -39,8 +39,8 @@ struct Plan {
  * block in some trial, the plan goes round the slow paths that the trial never took, unless their results are
  * needed: testing for them would take most of a kernel's arithmetic.
  *
- * Fails when an operation
- * that is needed cannot be executed. The caller frees the plan, also after a failure. */
+ * Fails when an operation that is needed cannot be executed. The caller frees the plan, also after a failure.
+ */
 bool plan_prepare(Plan *plan, const CodeFlow *flow, Purpose purpose, const Plan *count, const double *visits,
                   Diag *diag);
 void plan_release(Plan *plan);

@@ -173,6 +173,16 @@ static void tests_for_slow_paths_do_not_keep_a_loop_whole(void **state)
     check_loop(SUM_OF_ROOTS("RZ"), 32, JUMPED);
 }
 
+static void values_that_drift_onto_a_slow_path_are_followed(void **state)
+{
+    (void)state;
+    /* Halving reaches zero after 150 trips. */
+    check_against_whole("MOV R10, 0x3f800000; top: FMUL R10, R10, 0.5; FSETP.NEU.AND P1, PT, R10, RZ, PT;"
+                        "@P1 BRA `(next); MOV R20, `(next); CALL.ABS.NOINC `(root_slowpath); next:" COUNT_UP
+                        "EXIT; root_slowpath: MUFU.SQRT R11, R10; RET.ABS.NODEC R20 0x0;",
+                        32, 1001, true, SILENCED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +197,7 @@ int main(void)
         cmocka_unit_test(a_check_that_never_fires_does_not_keep_a_loop_whole),
         cmocka_unit_test(a_fault_in_the_last_trip_is_found),
         cmocka_unit_test(tests_for_slow_paths_do_not_keep_a_loop_whole),
+        cmocka_unit_test(values_that_drift_onto_a_slow_path_are_followed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
