@@ -18,12 +18,14 @@ typedef struct {
     uint32_t constant_window, grid_workspace, descriptor;
     uint32_t parameter_pointer; /* a generic address, for __grid_constant__: that of the bank's... */
     uint32_t parameter_pointee; /* ...byte at this offset */
+    uint32_t
+        scratch_offsets; /* of libraries' scratch in the shared reserve, where 0 serves; 0 with no reserve */
 } DriverLayout;
 enum { BLOCK_DIM = 0, GRID_DIM = 0xc, SHARED_BASE = 0x18, LOCAL_BASE = 0x20, DYNAMIC_SHARED = 0x2c };
 enum { COMMON_BYTES = 0x38 };
 
-static const DriverLayout BEFORE_HOPPER = {0x160, 0, 0x50, 0x8c, 0x118, 0x40, 0};
-static const DriverLayout HOPPER = {0x210, 1024, 0xd0, 0x44, 0x208, 0x198, 0x210};
+static const DriverLayout BEFORE_HOPPER = {0x160, 0, 0x50, 0x8c, 0x118, 0x40, 0, 0};
+static const DriverLayout HOPPER = {0x210, 1024, 0xd0, 0x44, 0x208, 0x198, 0x210, 0x68};
 
 static uint8_t *bank_bytes(MemoryImage *image, unsigned bank)
 {
@@ -241,7 +243,8 @@ bool memory_image_knows_constant(const MemoryImage *image, unsigned bank, uint32
     const DriverLayout *layout = image->parameter_start == HOPPER.parameters ? &HOPPER : &BEFORE_HOPPER;
     return bank != 0 || offset < COMMON_BYTES || offset >= layout->parameters ||
            offset - layout->constant_window < 8 || offset - layout->grid_workspace < 8 ||
-           offset - layout->descriptor < 8 || offset - layout->parameter_pointer < 8;
+           offset - layout->descriptor < 8 || offset - layout->parameter_pointer < 8 ||
+           offset - layout->scratch_offsets < 8;
 }
 
 void memory_image_read_constant(const MemoryImage *image, unsigned bank, uint32_t offset, unsigned bytes,

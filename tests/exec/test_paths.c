@@ -130,6 +130,14 @@ static void only_what_steers_is_computed(void **state)
     assert_execution_fails("FROBNICATE R0; EXIT;", 32, "", "FROBNICATE");
 }
 
+/* Cooperative groups keep the barriers of tiles wider than a warp there. */
+static void scratch_lies_in_the_shared_reserve(void **state)
+{
+    (void)state;
+    Access access = stream_of("LDC R3, c[0x0][0x6c]; LDS R4, [R3]; EXIT;", 32, "").last_access;
+    assert_true(access.space == SPACE_SHARED && access.base < 1024);
+}
+
 static void a_block_reads_its_own_stores_over_the_fill(void **state)
 {
     (void)state;
@@ -244,6 +252,7 @@ int main(void)
         cmocka_unit_test(a_barrier_counts_votes),
         cmocka_unit_test(accesses_are_strided_where_they_can_be),
         cmocka_unit_test(only_what_steers_is_computed),
+        cmocka_unit_test(scratch_lies_in_the_shared_reserve),
         cmocka_unit_test(a_block_reads_its_own_stores_over_the_fill),
         cmocka_unit_test(faults_name_their_cause),
         cmocka_unit_test(stuck_runs_say_who_waits),
