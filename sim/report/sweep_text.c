@@ -90,19 +90,20 @@ static bool is_repeated_cap(const Sweep *sweep, const Row *row)
 }
 
 /* A run of rising caps that all repeat one build shares a line of the table. */
-static const Row *last_on_line(const Sweep *sweep, const Row *first)
+static size_t rows_on_line(const Sweep *sweep, const Row *first)
 {
     const Row *last = first, *end = sweep->rows + sweep->row_count;
     while (is_repeated_cap(sweep, first) && last + 1 < end && is_repeated_cap(sweep, last + 1) &&
            last[1].same_as == first->same_as &&
            last[1].candidate.variant.value > last->candidate.variant.value)
         last++;
-    return last - first + 1 >= FEWEST_FOLDED_ROWS ? last : first;
+    size_t count = (size_t)(last - first) + 1;
+    return count >= FEWEST_FOLDED_ROWS ? count : 1;
 }
 
 static const char *name_cell(const Sweep *sweep, const Row *row, Terminal *out)
 {
-    const Row *last = last_on_line(sweep, row);
+    const Row *last = row + rows_on_line(sweep, row) - 1;
     if (last != row)
         return text_format(out, "%s..%u", row_name(row, &out->scratch), last->candidate.variant.value);
     return text_format(out, "%s%s", row_name(row, &out->scratch), row == sweep->best ? " *" : "");
@@ -117,8 +118,8 @@ static const char *bottleneck_cell(const Row *row, Terminal *out)
 static unsigned bar_width(const Sweep *sweep, Terminal *out)
 {
     size_t names = strlen("variant"), bottlenecks = strlen("bottleneck");
-    for (const Row *row = sweep->rows; row < sweep->rows + sweep->row_count;
-         row = last_on_line(sweep, row) + 1) {
+    for (size_t i = 0; i < sweep->row_count; i += rows_on_line(sweep, &sweep->rows[i])) {
+        const Row *row = &sweep->rows[i];
         names = MAX(names, strlen(name_cell(sweep, row, out)));
         if (row->status == ROW_OK) bottlenecks = MAX(bottlenecks, strlen(bottleneck_cell(row, out)));
     }
@@ -165,9 +166,8 @@ static void print_table(const Sweep *sweep, Terminal *out)
     table_column(&table, "speed", COLUMN_LEFT);
     table_column(&table, "bottleneck", COLUMN_ELASTIC);
     unsigned bar = bar_width(sweep, out);
-    for (const Row *row = sweep->rows; row < sweep->rows + sweep->row_count;
-         row = last_on_line(sweep, row) + 1)
-        add_row(sweep, row, bar, &table, out);
+    for (size_t i = 0; i < sweep->row_count; i += rows_on_line(sweep, &sweep->rows[i]))
+        add_row(sweep, &sweep->rows[i], bar, &table, out);
     table_print(&table, out);
 }
 
