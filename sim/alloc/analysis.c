@@ -72,9 +72,6 @@ static void count_events(Study *study)
             ValueSummary *value = &analysis->values[study->value_of[word->value]];
             if (role == ROLE_PROGRAM || role == ROLE_RECOMPUTE)
                 value->definition = MIN(value->definition, index);
-            value->spills += role == ROLE_SPILL;
-            value->refills += role == ROLE_REFILL;
-            value->recomputations += role == ROLE_RECOMPUTE;
             if (role != ROLE_PROGRAM)
                 VEC_PUSH(&events, (ValueEvent){index, study->value_of[word->value], role});
         }

@@ -14,9 +14,8 @@ typedef struct {
 /* One 32-bit word: the writes that reach a common read, followed through spills, refills and
  * recomputations. */
 typedef struct {
-    const char *name;                         /* from a typed trace, or NULL */
-    uint32_t definition;                      /* the first instruction that writes it, or NO_DEFINITION */
-    uint32_t spills, refills, recomputations; /* static counts */
+    const char *name;    /* from a typed trace, or NULL */
+    uint32_t definition; /* the first instruction that writes it, or NO_DEFINITION */
 } ValueSummary;
 #define NO_DEFINITION UINT32_MAX
 

@@ -4,7 +4,7 @@
 
 #include "exec/ops/memory.h"
 
-enum { MAX_GENERAL_REGISTERS = 255, MAX_BLOCK_THREADS = 1024, FIRST_ARCH = 70, LAST_ARCH = 90 };
+enum { MAX_GENERAL_REGISTERS = 255, FIRST_ARCH = 70, LAST_ARCH = 90 };
 
 typedef bool (*Decode)(Decoder *decoder);
 

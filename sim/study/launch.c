@@ -5,7 +5,7 @@
 
 #include "base/words.h"
 
-enum { MOST_GRID_HEIGHT = 65535, MOST_BLOCK_THREADS = 1 << 20, LAUNCH_COMMENT_LIMIT = 4096 };
+enum { MOST_BLOCK_THREADS = 1 << 20, LAUNCH_COMMENT_LIMIT = 4096 };
 
 bool dim3_parse(const char *text, const char *what, const Place *place, Dim3 *dim, Diag *diag)
 {
@@ -22,7 +22,7 @@ bool dim3_parse(const char *text, const char *what, const Place *place, Dim3 *di
                               "%s: commas separate dimensions, so write '%s' without them if it is one "
                               "number",
                               what, text);
-        ok = ok && parse_integer(side, 1, i ? MOST_GRID_HEIGHT : INT32_MAX, what, place, &sides[i], diag);
+        ok = ok && parse_integer(side, 1, i ? MAX_GRID_ROWS : INT32_MAX, what, place, &sides[i], diag);
     }
     arena_free(&arena);
     *dim = (Dim3){(uint32_t)sides[0], (uint32_t)sides[1], (uint32_t)sides[2]};

@@ -13,6 +13,9 @@ static inline uint64_t dim3_count(Dim3 dim)
     return (uint64_t)dim.x * dim.y * dim.z;
 }
 
+/* CUDA's limits: the threads of a block, and the y and z of a grid. */
+enum { MAX_BLOCK_THREADS = 1024, MAX_GRID_ROWS = 65535 };
+
 typedef struct {
     Dim3 grid, block;
     uint32_t dynamic_shared_bytes;

@@ -5,7 +5,7 @@
 #include "trace/block_log.h"
 
 /* Limits that the readers share. */
-enum { MAX_TRACE_INSTS = 2000000, MAX_BLOCK_THREADS = 1024, MAX_GRID_ROWS = 65535, BARRIER_COUNT = 16 };
+enum { MAX_TRACE_INSTS = 2000000, BARRIER_COUNT = 16 };
 
 typedef enum {
     TRACE_FORMAT_NONE,

@@ -94,6 +94,15 @@ static const ValueSummary *value_named(const RegisterAnalysis *analysis, const c
     return analysis->values;
 }
 
+static unsigned count_events(const RegisterAnalysis *analysis, const char *name, Role role)
+{
+    unsigned count = 0;
+    for (uint32_t i = 0; i < analysis->event_count; i++)
+        count += &analysis->values[analysis->events[i].value] == value_named(analysis, name) &&
+                 analysis->events[i].role == role;
+    return count;
+}
+
 static void allocated_values_keep_the_names_of_the_trace(void **state)
 {
     (void)state;
@@ -106,9 +115,9 @@ static void allocated_values_keep_the_names_of_the_trace(void **state)
     analyse_registers(&analysis, &output, &file->program);
     assert_int_equal(analysis.value_count, 7);
     assert_int_equal(value_named(&analysis, "kept")->definition, NO_DEFINITION);
-    assert_int_equal(value_named(&analysis, "kept")->spills, 1);
-    assert_int_equal(value_named(&analysis, "kept")->refills, 1);
-    assert_int_equal(value_named(&analysis, "seven")->recomputations, 1);
+    assert_int_equal(count_events(&analysis, "kept", ROLE_SPILL), 1);
+    assert_int_equal(count_events(&analysis, "kept", ROLE_REFILL), 1);
+    assert_int_equal(count_events(&analysis, "seven", ROLE_RECOMPUTE), 1);
     register_analysis_free(&analysis);
     program_free(&output);
     trace_file_free(file);
