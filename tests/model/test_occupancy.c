@@ -48,7 +48,7 @@ static void test_working_is_shown(void **state)
     assert_int_equal(occupancy.warps_per_scheduler, 10);
     assert_int_equal(occupancy.warps_per_sm, 35);
     assert_int_equal(occupancy.shared_per_block, 6144);
-    assert_int_equal(occupancy.carveout_bytes, 32 << 10);
+    assert_int_equal(occupancy.carveout_bytes, 64 << 10);
 }
 
 static void test_register_limit_is_the_top_of_each_step(void **state)
