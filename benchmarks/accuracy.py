@@ -32,10 +32,14 @@ def read_builds(path: Path) -> list[Build]:
         for variant in kernel["variants"]:
             if variant["status"] != "ok" or not variant.get("measured_us"):
                 continue
-            spills = sum(variant["executed"][key] for key in ("spill_stores", "spill_loads", "stack_accesses"))
+            spills = sum(
+                variant["executed"][key] for key in ("spill_stores", "spill_loads", "stack_accesses")
+            )
             prefix = "spill_" if spills > NOTABLE_SPILL_SHARE * variant["warp_insts"] else ""
             regime = prefix + ("memory" if variant["memory_bound"] else "compute")
-            build = Build(kernel["input"], variant["name"], variant["time_us"], variant["measured_us"], regime)
+            build = Build(
+                kernel["input"], variant["name"], variant["time_us"], variant["measured_us"], regime
+            )
             builds.setdefault((build.kernel, variant["code"]), build)
     return list(builds.values())
 
@@ -54,7 +58,9 @@ def ratio_errors(builds: list[Build]) -> list[float]:
         best = min(build.measured for build in (default, *others))
         for build in others:
             if build.measured <= NEAR_BEST * best:
-                errors.append(abs(build.predicted / default.predicted * default.measured / build.measured - 1))
+                errors.append(
+                    abs(build.predicted / default.predicted * default.measured / build.measured - 1)
+                )
     return errors
 
 

@@ -13,7 +13,12 @@ from pathlib import Path
 from typing import Any
 
 SWEPT = ("half_mma", "matmul_tile", "sphere_tracer", "xor_network")
-COUNTED = (("shared_reload", "default"), ("matmul_tile", "default"), ("fir_filter", "cap=96"), ("xor_network", "cap=64"))
+COUNTED = (
+    ("shared_reload", "default"),
+    ("matmul_tile", "default"),
+    ("fir_filter", "cap=96"),
+    ("xor_network", "cap=64"),
+)
 # The executor's side of a block's stream, which the engine calls.
 EXECUTOR_ENTRIES = ("open_block", "stream_next")
 
@@ -78,7 +83,9 @@ def count_instructions(regsim: Regsim) -> None:
         ran = regsim.simulate(kernel, "--variants", variant, prefix=callgrind)
         host = int(re.findall(r"^totals: (\d+)", profile.read_text(), re.MULTILINE)[0])
         stepped = sum(row["simulated_warp_insts"] for row in json.loads(ran.output)["variants"])
-        print(f"{kernel} {variant}: {host / stepped:.0f} host instructions for each of {stepped} warp instructions")
+        print(
+            f"{kernel} {variant}: {host / stepped:.0f} host instructions for each of {stepped} warp instructions"
+        )
 
 
 def shared_reload_launch(blocks: int, steps: int) -> list[str]:
@@ -87,21 +94,29 @@ def shared_reload_launch(blocks: int, steps: int) -> list[str]:
 
 
 def time_scaling(regsim: Regsim) -> None:
-    for label, blocks, steps in (("as bundled", 2048, 256), ("10x grid", 20480, 256), ("10x trips", 2048, 2560)):
+    for label, blocks, steps in (
+        ("as bundled", 2048, 256),
+        ("10x grid", 20480, 256),
+        ("10x trips", 2048, 2560),
+    ):
         ran = regsim.simulate("shared_reload", "--caps", "64,72,80", *shared_reload_launch(blocks, steps))
         print(f"shared_reload {label}: {ran.own_cpu:.2f} s, {ran.peak_mb:.0f} MB")
 
 
 def compare_with_exact(regsim: Regsim) -> None:
     for source in sorted(Path("workloads").glob("*.cu")):
-        usual, exact = (regsim.sweep(source.stem, "--variants", "default", *flags) for flags in ((), ("--exact",)))
+        usual, exact = (
+            regsim.sweep(source.stem, "--variants", "default", *flags) for flags in ((), ("--exact",))
+        )
         print(f"{source.stem}: {100 * (usual.variant()['time_us'] / exact.variant()['time_us'] - 1):+.1f}%")
 
 
 def time_jobs(regsim: Regsim) -> None:
     one, two = (regsim.simulate("xor_network", "--jobs", jobs) for jobs in ("1", "2"))
     cold_one, cold_two = (regsim.sweep("xor_network", "--no-cache", "--jobs", jobs) for jobs in ("1", "2"))
-    print(f"two jobs against one: {one.wall / two.wall:.2f}x simulating, {cold_one.wall / cold_two.wall:.2f}x compiling too")
+    print(
+        f"two jobs against one: {one.wall / two.wall:.2f}x simulating, {cold_one.wall / cold_two.wall:.2f}x compiling too"
+    )
     print("the outputs are", "equal" if cold_one.output == cold_two.output else "NOT equal")
 
 

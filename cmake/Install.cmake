@@ -15,7 +15,7 @@ install(TARGETS regsim)
 install(DIRECTORY models workloads DESTINATION share/regsim)
 install(DIRECTORY validate/measurements DESTINATION share/regsim/validate)
 install(DIRECTORY docs DESTINATION share/doc/regsim)
-install(FILES README.md DESTINATION share/doc/regsim OPTIONAL)
+install(FILES README.md DESTINATION share/doc/regsim)
 install(FILES ${PROJECT_BINARY_DIR}/regsim.1 DESTINATION share/man/man1)
 install(FILES ${PROJECT_BINARY_DIR}/regsim.bash DESTINATION share/bash-completion/completions RENAME regsim)
 

@@ -26,9 +26,9 @@ void l2_contents_init(L2Contents *l2, const Machine *machine, const ChipLoad *lo
     own.first_line = first_local_line(0);
     VEC_PUSH(&l2->buffers, own);
 
-    for (uint32_t word =
-             (uint32_t)MIN(DIVIDE_UP((uint64_t)load->frame_bytes, WORD_BYTES), lines / load->warp_slots + 1);
-         word-- > 0;)
+    uint64_t frame_words = DIVIDE_UP((uint64_t)load->frame_bytes, WORD_BYTES),
+             fitting = (uint64_t)(lines / load->warp_slots) + 1;
+    for (uint64_t word = MIN(frame_words, fitting); word-- > 0;)
         for (unsigned slot = 0; slot < load->warp_slots; slot++)
             l2_contents_access(l2, first_local_line(slot) + word, 0, ALL_SECTORS, 0);
 }

@@ -8,6 +8,8 @@
 
 /* A unit this busy is the bottleneck; below it, warps wait for latency. */
 static const double NEARLY_FULL = 0.7;
+/* Past this load L2 reads pace every block; with most SMs idle, the rest still need this share of the time.
+ */
 static const double SATURATED = 0.9, UNRELIEVED_READS = 0.75;
 
 BlockDemand trace_block_demand(const Trace *trace)

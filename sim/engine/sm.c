@@ -200,7 +200,7 @@ static void set_up(Launcher *launcher, InstProfile *profile)
     launcher->place_count = (unsigned)MIN(job->occupancy.blocks_per_sm, job->block_count);
     launcher->places = xcalloc(launcher->place_count, sizeof *launcher->places);
     unsigned resident_warps = launcher->place_count * job->occupancy.warps_per_block;
-    launcher->warps = xcalloc(ROUND_UP(resident_warps, sm->core_count), sizeof *launcher->warps);
+    launcher->warps = xcalloc(resident_warps + sm->core_count, sizeof *launcher->warps);
     launcher->launch_spacing = machine->chip_block_launch_ns * job->peers * job->clock_mhz / 1000;
 
     ChipLoad load = {job->sharing, job->peers, resident_warps, sm->program->resources.stack_bytes};
