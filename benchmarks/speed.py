@@ -58,11 +58,11 @@ class Regsim:
         own = usage.ru_utime + usage.ru_stime - tools
         return Ran(own, tools, time.monotonic() - started, usage.ru_maxrss / 1024, output)
 
-    def simulate(self, kernel: str, *flags: str, prefix: tuple[str, ...] = ()) -> Ran:
+    def simulate(self, kernel: str, *flags: str) -> Ran:
         """With the builds cached but not the results: a change to a model value that no time depends on."""
         self.sweep(kernel, *flags)
         self.serial += 1
-        return self.sweep(kernel, *flags, "--set", f"error.builtin={self.serial / 1000}", prefix=prefix)
+        return self.sweep(kernel, *flags, "--set", f"error.builtin={self.serial / 1000}")
 
 
 def time_sweeps(regsim: Regsim) -> None:
@@ -75,17 +75,30 @@ def time_sweeps(regsim: Regsim) -> None:
         )
 
 
+def inclusive_cost(report: str, function: str) -> int:
+    costs = re.findall(rf"^ *([\d,]+) .*:{function}\b", report, re.MULTILINE)
+    return int(costs[0].replace(",", ""))
+
+
 def count_instructions(regsim: Regsim) -> None:
     profile = regsim.folder / "callgrind.out"
-    toggles = [f"--toggle-collect={name}" for name in ("sm_run", *EXECUTOR_ENTRIES)]
-    callgrind = ("valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={profile}", *toggles)
+    callgrind = (
+        "valgrind",
+        "-q",
+        "--tool=callgrind",
+        f"--callgrind-out-file={profile}",
+        "--toggle-collect=sm_run",
+        "--dump-after=sm_run",
+    )
     for kernel, variant in COUNTED:
-        ran = regsim.simulate(kernel, "--variants", variant, prefix=callgrind)
-        host = int(re.findall(r"^totals: (\d+)", profile.read_text(), re.MULTILINE)[0])
-        stepped = sum(row["simulated_warp_insts"] for row in json.loads(ran.output)["variants"])
-        print(
-            f"{kernel} {variant}: {host / stepped:.0f} host instructions for each of {stepped} warp instructions"
-        )
+        ran = regsim.sweep(kernel, "--variants", variant, "--jobs", "1", "--no-cache", prefix=callgrind)
+        dump = f"{profile}.{1 if variant == 'default' else 2}"  # a sweep simulates the default first
+        annotate = ["callgrind_annotate", "--inclusive=yes", "--threshold=100", dump]
+        report = subprocess.run(annotate, check=True, capture_output=True, text=True).stdout
+        executor = sum(inclusive_cost(report, entry) for entry in EXECUTOR_ENTRIES)
+        engine = inclusive_cost(report, "sm_run") - executor
+        stepped = ran.variant()["simulated_warp_insts"]
+        print(f"{kernel} {variant}: engine {engine / stepped:.0f}, executor {executor / stepped:.0f}")
 
 
 def shared_reload_launch(blocks: int, steps: int) -> list[str]:
