@@ -19,10 +19,8 @@ static const char STALL_LETTERS[] = {
 _Static_assert(COUNT_OF(STALL_LETTERS) == STALL_COUNT, "each stall reason needs a letter");
 
 static const char *const CHOICE_WORDS[] = {
-    [CHOSEN_SAME_WARP] = "it issued last",
-    [CHOSEN_YOUNGEST] = "youngest ready",
-    [CHOSEN_OLDEST] = "oldest ready",
-    [CHOSEN_NEXT_IN_TURN] = "next in turn",
+    [CHOSEN_SAME_WARP] = "it issued last",    [CHOSEN_YOUNGEST] = "youngest ready",
+    [CHOSEN_OLDEST] = "oldest ready",         [CHOSEN_NEXT_IN_TURN] = "next in turn",
     [CHOSEN_BY_BLOCK] = "drawn by block age",
 };
 
