@@ -11,8 +11,8 @@ static uint32_t blocks_by_registers(const Machine *machine, BlockDemand demand, 
     result->warps_per_scheduler =
         (uint32_t)machine->registers_per_sm / schedulers / result->registers_per_warp;
     /* The launch check assumes that a block takes as many warps from every sub-core. */
-    double held = (double)result->registers_per_warp * ROUND_UP(result->warps_per_block, schedulers);
-    if (held > machine->registers_per_block) return 0;
+    uint64_t held = (uint64_t)result->registers_per_warp * ROUND_UP(result->warps_per_block, schedulers);
+    if (held > (uint64_t)machine->registers_per_block) return 0;
     return result->warps_per_scheduler * schedulers / result->warps_per_block;
 }
 
