@@ -4,10 +4,11 @@
  *   value    := TYPE ":" NUMBER
  *             | "buf:" TYPE ":" COUNT [ ":" fill ]      a pointer to a buffer
  *             | "array:" TYPE ":" COUNT [ ":" fill ]    the elements themselves
- *             | "tmap:" TYPE ":" sides ":" sides { ":swizzle=" BYTES | ":oob=nan" } [ ":" fill ]
+ *             | "tmap:" TYPE ":" sides ":" sides { ":" option } [ ":" fill ]
  *             | "tex:" TYPE [ "x" CHANNELS ] ":" sides [ ":linear" ] [ ":" fill ]
  *             | "surf:" TYPE [ "x" CHANNELS ] ":" sides [ ":" fill ]
  *   sides    := NUMBER { "x" NUMBER }                   the innermost first
+ *   option   := "swizzle=" BYTES | "oob=nan" | "strides=" sides
  *   field    := value | "pad:" BYTES                    laid out as C does; write nested structs flat
  *   fill     := "zeros" | "iota" | "rand" | "rand=" LO ".." HI | "file=" PATH
  *   TYPE     := i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64
@@ -210,7 +211,7 @@ static unsigned parse_sides(char *text, unsigned most_sides, int64_t largest, co
 
 /* Cuts the next word off `*rest` if it is `option`, or starts with an `option` that ends in '='. Gives what
  * follows that in the word, or NULL. */
-static const char *take_option(ArgumentParser *parser, char **rest, const char *option)
+static char *take_option(ArgumentParser *parser, char **rest, const char *option)
 {
     if (!*rest) return NULL;
     *rest = trim(*rest);
@@ -218,6 +219,35 @@ static const char *take_option(ArgumentParser *parser, char **rest, const char *
     bool is_next = strncasecmp(*rest, option, length) == 0 &&
                    (option[length - 1] == '=' || strchr(": \t", (*rest)[length]));
     return is_next ? next_word(parser, rest, ":") + length : NULL;
+}
+
+/* They count elements, from the second dimension on. */
+static bool parse_strides(char *text, TensorMap *map, Diag *diag)
+{
+    unsigned given = 1;
+    for (int64_t stride; text && given < map->rank; given++) {
+        if (!parse_integer(trim(strsep(&text, "xX")), 0, MAX_BUFFER_BYTES, "a stride", NULL, &stride, diag))
+            return false;
+        map->strides[given] = stride * map->strides[0];
+    }
+    return (!text && given == map->rank) ||
+           diag_fail(diag, "give a stride for each dimension but the innermost, which makes %u",
+                     map->rank - 1);
+}
+
+/* The elements from the tensor's first to its last, with the gaps between its rows. */
+static bool count_span(ArgumentField *field, Diag *diag)
+{
+    const TensorMap *map = &field->map;
+    field->count = 1;
+    for (unsigned i = 0; i < map->rank; i++) {
+        uint64_t reach, limit = field_count_limit(field);
+        if (__builtin_mul_overflow(map->extents[i] - 1, map->strides[i] / map->strides[0], &reach) ||
+            reach > limit - field->count)
+            return diag_fail(diag, "a tensor may have at most %llu bytes", MAX_BUFFER_BYTES);
+        field->count += reach;
+    }
+    return true;
 }
 
 static bool parse_map_options(ArgumentParser *parser, char **rest, TensorMap *map)
@@ -228,16 +258,18 @@ static bool parse_map_options(ArgumentParser *parser, char **rest, TensorMap *ma
         if (swizzle && !parse_integer(swizzle, 0, 128, "the swizzle", NULL, &bytes, parser->diag))
             return false;
         map->swizzle_bytes = bytes;
+        char *strides = take_option(parser, rest, "strides=");
+        if (strides && !parse_strides(strides, map, parser->diag)) return false;
         if (take_option(parser, rest, "oob=nan"))
             map->fills_nan = true;
-        else if (!swizzle)
+        else if (!swizzle && !strides)
             return true;
     }
 }
 
 static bool parse_tensor_map(ArgumentParser *parser, char *rest, ArgumentField *field)
 {
-    *field = (ArgumentField){.kind = FIELD_TENSOR_MAP, .count = 1, .fill = {.rule = FILL_RANDOM, .high = 1}};
+    *field = (ArgumentField){.kind = FIELD_TENSOR_MAP, .fill = {.rule = FILL_RANDOM, .high = 1}};
     Diag *diag = parser->diag;
     if (!parse_type(next_word(parser, &rest, ":"), &field->fill.type, diag)) return false;
     char *tensor_text = next_word(parser, &rest, ":"), *box_text = next_word(parser, &rest, ":");
@@ -256,12 +288,10 @@ static bool parse_tensor_map(ArgumentParser *parser, char *rest, ArgumentField *
     for (unsigned i = 0; i < rank; i++) {
         map->extents[i] = extents[i];
         map->box[i] = box[i];
-        if (__builtin_mul_overflow(field->count, map->extents[i], &field->count) ||
-            field->count > field_count_limit(field))
-            return diag_fail(diag, "a tensor may have at most %llu bytes", MAX_BUFFER_BYTES);
     }
     tensor_map_make_dense(map);
-    return parse_map_options(parser, &rest, map) && (!rest || parse_fill(parser, rest, field));
+    return parse_map_options(parser, &rest, map) && count_span(field, diag) &&
+           (!rest || parse_fill(parser, rest, field));
 }
 
 static bool parse_texture(ArgumentParser *parser, char *rest, bool is_surface, ArgumentField *field)

@@ -434,6 +434,14 @@ static void a_box_is_clipped_and_filled(void **state)
     assert_memory_equal(&replay->kept->box, (&(Box){{24, 1, 2, 1, 1}, 1, {0, 0, 800}}), sizeof(Box));
     exec_rig_free(&rig);
 
+    load_storing(
+        &rig, "UMOV UR10, 0x0; UMOV UR11, 0x8; UMOV UR12, 0x1;" LOAD_BOX(3D, 0x80) "LDS R4, [R0.X4+0x800];",
+        0x2c0, 1, 32, PAD "tmap:u32:8x10x3:8x2x2:strides=100x12:iota buf:u32:32:zeros");
+    tile = exec_rig_results(&rig);
+    for (unsigned i = 0; i < 32; i++)
+        assert_int_equal(tile[i], i % 8 + (8 + i / 8 % 2) * 100 + (1 + i / 16) * 12);
+    exec_rig_free(&rig);
+
     load_storing(&rig, "UMOV UR10, 0x40;" LOAD_BOX(1D, 0x80) "LDS R4, [R0.X4+0x800];", 0x2c0, 1, 32,
                  PAD "tmap:f32:64:32:oob=nan buf:u32:32:zeros");
     assert_int_equal(*exec_rig_results(&rig), 0x7ff77ff7);
