@@ -28,6 +28,13 @@ const char *count_text(Arena *arena, double count)
     return arena_format(arena, "%.0f", count);
 }
 
+const char *row_time_text(const Row *row, double microseconds, Arena *arena)
+{
+    double clock_mhz = row->prediction.clock_mhz;
+    return is_toy_clock(clock_mhz) ? counted(arena, microseconds * clock_mhz, "cycle")
+                                   : time_text(arena, microseconds);
+}
+
 const char *bytes_text(Arena *arena, double bytes)
 {
     static const char *const units[] = {"KiB", "MiB", "GiB"};

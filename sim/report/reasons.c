@@ -130,8 +130,8 @@ static const char *largest_stall_change(const Row *from, const Row *to, bool fas
     if (largest == STALL_NOT_SELECTED) return "";
     return arena_format(arena, " The stall that %s most (%s) goes from %s to %s.",
                         faster ? "shrinks" : "grows", stall_meaning(largest),
-                        time_text(arena, stall_time(from, largest)),
-                        time_text(arena, stall_time(to, largest)));
+                        row_time_text(from, stall_time(from, largest), arena),
+                        row_time_text(to, stall_time(to, largest), arena));
 }
 
 /* When the counts explain nothing. */

@@ -6,11 +6,13 @@
 
 const char *model_words(const Machine *machine, Arena *arena)
 {
-    return arena_format(arena, "%s%s", machine->name, machine->validated ? "" : " (model not validated)");
+    bool needs_caution = !machine->validated && !is_toy_clock(machine->chip_clock_mhz);
+    return arena_format(arena, "%s%s", machine->name, needs_caution ? " (model not validated)" : "");
 }
 
 const char *time_with_band(const Row *row, Arena *arena)
 {
+    if (is_toy_clock(row->prediction.clock_mhz)) return row_time_text(row, row->prediction.time_us, arena);
     return arena_format(arena, "%s (likely %s to %s)", time_text(arena, row->prediction.time_us),
                         time_text(arena, row->time_low_us), time_text(arena, row->time_high_us));
 }
@@ -129,14 +131,14 @@ const char *sweep_second_fill(const Sweep *sweep, Arena *arena)
     if (!best || best->second_fill_us == 0) return NULL;
     const char *time = arena_format(arena, "With %s, %s takes %s", sweep->second_fill,
                                     best == sweep->baseline ? "the default" : best->name,
-                                    time_text(arena, best->second_fill_us));
+                                    row_time_text(best, best->second_fill_us, arena));
+    const char *band = is_toy_clock(best->prediction.clock_mhz) ? "" : " The band covers both.";
     double speedup = second_fill_speedup(sweep->baseline, best);
-    if (best == sweep->baseline || speedup == 0)
-        return arena_format(arena, "%s. The band covers both.", time);
+    if (best == sweep->baseline || speedup == 0) return arena_format(arena, "%s.%s", time, band);
     double margin = gain_margin(sweep, best);
     bool changes = best->speedup > 1 + margin ? !sweep->worth_changing : speedup > 1 + margin;
-    return arena_format(arena, "%s, at %s the default's speed, so the verdict %s. The band covers both.",
-                        time, ratio_text(arena, speedup), changes ? "changes with the data" : "is the same");
+    return arena_format(arena, "%s, at %s the default's speed, so the verdict %s.%s", time,
+                        ratio_text(arena, speedup), changes ? "changes with the data" : "is the same", band);
 }
 
 const char *sweep_reason(const Sweep *sweep, Arena *arena)
@@ -193,11 +195,12 @@ static int side_of_margin(double change, double margin)
 const char *diff_second_fill(const Diff *diff, Arena *arena)
 {
     if (!diff->has_second_fill) return NULL;
+    const Row *a = diff->sweeps[0].rows, *b = diff->sweeps[1].rows;
     bool changes =
         side_of_margin(diff->slowdown, diff->margin) != side_of_margin(diff->second_slowdown, diff->margin);
     return arena_format(arena, "With %s, A takes %s and B %s, so the verdict %s.",
-                        diff->sweeps[0].second_fill, time_text(arena, diff->sweeps[0].rows->second_fill_us),
-                        time_text(arena, diff->sweeps[1].rows->second_fill_us),
+                        diff->sweeps[0].second_fill, row_time_text(a, a->second_fill_us, arena),
+                        row_time_text(b, b->second_fill_us, arena),
                         changes ? "changes with the data" : "is the same");
 }
 

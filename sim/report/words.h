@@ -12,6 +12,16 @@ const char *percent_text(Arena *arena, double share);              /* 34%, 2.5% 
 const char *ratio_text(Arena *arena, double ratio);                /* 1.34x, 14.1x */
 const char *counted(Arena *arena, double count, const char *noun); /* 1 block, 2 blocks */
 
+/* A model whose clock is 1 MHz is an invented one, such as the toy. It has no card to be wrong about, or to
+ * compile for, so reports give its times in cycles, with no band and no text to paste. */
+static inline bool is_toy_clock(double clock_mhz)
+{
+    return clock_mhz <= 1;
+}
+
+/* time_text at that row's clock: a toy's is "5,448 cycles". */
+const char *row_time_text(const Row *row, double microseconds, Arena *arena);
+
 /* reasons.c */
 
 /* For two timed rows: a sentence or two in which "it" is `to`. */

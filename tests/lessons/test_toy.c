@@ -1,5 +1,6 @@
 /* What the lessons and their answers claim, where no CUDA tool is needed. docs.examples checks the output
  * that they show. */
+#include <regex.h>
 #include <string.h>
 
 #include "support/program.h"
@@ -63,6 +64,27 @@ static void the_toy_is_as_described(void **state)
     for (size_t i = 0; i < COUNT_OF(chains); i++)
         assert_int_equal(figure_after_edit(LESSON("chain.trace"), chains[i].edit, "", "time_us"),
                          100 * chains[i].latency + 2);
+}
+
+static void the_toy_speaks_in_cycles(void **state)
+{
+    (void)state;
+    static const char *const commands[] = {"sweep", "run --variant cap=16", "sweep --vary sm.max_warps=4,8",
+                                           "diff --variant default --variant cap=16"};
+    regex_t unwanted;
+    assert_int_equal(regcomp(&unwanted, "[0-9] [um]s|likely|validated|Paste|maxnreg", REG_EXTENDED), 0);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        const char *text = output_of(
+            run_shell("\"$REGSIM_PROGRAM\" %s " LESSON("one_short.trace") " --gpu toy", commands[i]));
+        assert_contains(text, "5,454 cycles");
+        assert_int_equal(regexec(&unwanted, text, 0, NULL, 0), REG_NOMATCH);
+    }
+    regfree(&unwanted);
+    json_t *sweep =
+        json_of(run_regsim("sweep", "workloads/lessons/one_short.trace", "--gpu", "toy", "--json"));
+    assert_int_equal(number_at(sweep, "variants.1.time_high_us"), 5454);
+    assert_true(json_is_false(json_at(sweep, "validated")));
+    assert_string_equal(string_at(sweep, "advice.0.paste"), "__maxnreg__(16)");
 }
 
 static void hiding_latency(void **state)
@@ -229,15 +251,11 @@ static void calibration(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_toy_is_as_described),
-        cmocka_unit_test(hiding_latency),
-        cmocka_unit_test(schedulers),
-        cmocka_unit_test(the_register_count),
-        cmocka_unit_test(a_looser_cap),
-        cmocka_unit_test(one_register_short),
-        cmocka_unit_test(keep_or_reload),
-        cmocka_unit_test(generated_code),
-        cmocka_unit_test(calibration),
+        cmocka_unit_test(the_toy_is_as_described), cmocka_unit_test(the_toy_speaks_in_cycles),
+        cmocka_unit_test(hiding_latency),          cmocka_unit_test(schedulers),
+        cmocka_unit_test(the_register_count),      cmocka_unit_test(a_looser_cap),
+        cmocka_unit_test(one_register_short),      cmocka_unit_test(keep_or_reload),
+        cmocka_unit_test(generated_code),          cmocka_unit_test(calibration),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

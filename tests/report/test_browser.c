@@ -27,11 +27,9 @@ static bool is_shown(const char *selector)
     return json_is_true(browser_evaluate("document.querySelector(`%s`).offsetParent !== null", selector));
 }
 
-static void assert_shows_time(const char *selector, double microseconds)
+static void assert_shows_cycles(const char *selector, double cycles)
 {
-    const char *shown = browser_text(selector), *expected = time_text(&texts, microseconds);
-    assert_memory_equal(shown, expected, strcspn(expected, " ") + 1);
-    assert_int_equal(strstr(shown, "ms") != NULL, strstr(expected, "ms") != NULL);
+    assert_string_equal(browser_text(selector), counted(&texts, cycles, "cycle"));
 }
 
 static const char *table_cell(size_t row, int column)
@@ -47,7 +45,7 @@ static void assert_row_matches(size_t row, json_t *variant)
                         count_text(&texts, number_at(variant, "spill_store_bytes")));
     assert_string_equal(browser_text(table_cell(row, 4)),
                         count_text(&texts, number_at(variant, "warps_per_sm")));
-    assert_shows_time(table_cell(row, 5), number_at(variant, "time_us"));
+    assert_shows_cycles(table_cell(row, 5), number_at(variant, "time_us"));
     double width = json_number_value(browser_evaluate(
         "parseFloat(document.querySelector(`%s .state-global_memory`).style.width)", table_cell(row, 6)));
     assert_within_percent(
@@ -59,7 +57,7 @@ static void assert_variant_is_chosen(json_t *variant)
 {
     assert_string_equal(browser_text("#timeline .chosen"), string_at(variant, "name"));
     assert_string_equal(browser_text("tr[aria-selected=true] th"), string_at(variant, "name"));
-    assert_shows_time("#fact-time", number_at(variant, "time_us"));
+    assert_shows_cycles("#fact-time", number_at(variant, "time_us"));
     assert_string_equal(browser_text("#fact-regs"), count_text(&texts, number_at(variant, "regs")));
     assert_int_equal(browser_count("#registers-map .warp"), number_at(variant, "warps_per_sm"));
     assert_contains(browser_text("#registers-note"),
@@ -202,10 +200,10 @@ static void a_diff_shows_both_sides(void **state)
     (void)state;
     json_t *diff = open_report("", "diff", ONE_SHORT, FIRST_STEPS, "--gpu", "toy");
     assert_string_equal(browser_text("h1"), string_at(diff, "verdict"));
-    assert_shows_time("#fact-time", number_at(diff, "b.variants.0.time_us"));
+    assert_shows_cycles("#fact-time", number_at(diff, "b.variants.0.time_us"));
     assert_contains(browser_text("#listing"), "FMUL c, a, b");
     browser_press("[");
-    assert_shows_time("#fact-time", number_at(diff, "a.variants.0.time_us"));
+    assert_shows_cycles("#fact-time", number_at(diff, "a.variants.0.time_us"));
     assert_contains(browser_text("#facts"), ONE_SHORT);
     browser_assert_quiet();
 }
@@ -215,9 +213,9 @@ static void a_study_has_a_view_for_each_setting(void **state)
     (void)state;
     json_t *study =
         open_report("", "sweep", FIRST_STEPS, "--gpu", "toy", "--caps", "8", "--vary", "sm.max_warps=1,2");
-    assert_shows_time("#fact-time", number_at(study, "sweeps.0.variants.0.time_us"));
+    assert_shows_cycles("#fact-time", number_at(study, "sweeps.0.variants.0.time_us"));
     browser_evaluate("view.value = 1; view.dispatchEvent(new Event('change'))");
-    assert_shows_time("#fact-time", number_at(study, "sweeps.1.variants.0.time_us"));
+    assert_shows_cycles("#fact-time", number_at(study, "sweeps.1.variants.0.time_us"));
     browser_assert_quiet();
 }
 
@@ -228,10 +226,28 @@ static void measurements_lie_over_the_predictions(void **state)
                                      "--against", "workloads/traces/streaming.cu", "--from",
                                      "validate/measurements/h100-traces.json", "--caps", "24");
     json_t *variant = json_at(validation, "kernels.0.variants.0");
-    assert_shows_time("#fact-measured", number_at(variant, "measured_us"));
+    const char *measured = time_text(&texts, number_at(variant, "measured_us"));
+    assert_memory_equal(browser_text("#fact-measured"), measured, strcspn(measured, " ") + 1);
+    assert_contains(browser_text("#time-chart"), "time, µs");
+    assert_contains(browser_text("#facts"), "likely");
     assert_int_equal(browser_count("#time-chart .measured"), 2);
     assert_int_equal(browser_count("#accuracy-chart .point"), 2);
     assert_int_equal(browser_count("#schedulers article"), 4);
+    browser_assert_quiet();
+}
+
+static void the_toy_counts_cycles_and_long_ticks_leave_the_title_clear(void **state)
+{
+    (void)state;
+    json_t *sweep = open_report("", "sweep", ONE_SHORT, "--gpu", "toy", "--grid", "2400", "--caps", "16");
+    assert_true(number_at(sweep, "variants.0.time_us") > 100000);
+    assert_contains(browser_text("#time-chart"), "time, cycles");
+    assert_true(json_is_false(
+        browser_evaluate("/µs|likely|not validated|Paste|maxnreg/.test(document.body.innerText)")));
+    assert_true(json_is_true(browser_evaluate(
+        "[...document.querySelectorAll('#time-chart .tick.end')].every((tick) => "
+        "tick.getBoundingClientRect().left > "
+        "document.querySelector('#time-chart .axis-title').getBoundingClientRect().right)")));
     browser_assert_quiet();
 }
 
@@ -248,6 +264,7 @@ int main(void)
         cmocka_unit_test(a_diff_shows_both_sides),
         cmocka_unit_test(a_study_has_a_view_for_each_setting),
         cmocka_unit_test(measurements_lie_over_the_predictions),
+        cmocka_unit_test(the_toy_counts_cycles_and_long_ticks_leave_the_title_clear),
     };
     if (!browser_is_installed()) return TEST_SKIPPED;
     browser_start();

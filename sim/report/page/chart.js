@@ -2,6 +2,8 @@
 import { fill, html, svg } from "./dom.js";
 
 const NARROWEST_CHART = 480;
+/** From here on a tick's digits would reach the axis's title, so it reads 20K or 1.5M. */
+const LEAST_COMPACT_TICK = 10000;
 
 /** @typedef {{left: number, right: number, top: number, bottom: number}} Box */
 
@@ -70,10 +72,12 @@ export const rect = (x, y, width, height, style, tip = "") =>
 
 /** @type {(box: Box, scale: Scale, ticks: number[], title: string) => SVGElement} */
 export function leftAxis(box, scale, ticks, title) {
+    const notation = ticks.some((tick) => tick >= LEAST_COMPACT_TICK) ? "compact" : "standard";
+    const format = new Intl.NumberFormat("en-US", { notation, maximumSignificantDigits: 4 });
     const transform = `translate(12 ${(box.top + box.bottom) / 2}) rotate(-90)`;
     const marks = ticks.flatMap((tick) => [
         line(box.left, scale(tick), box.right, scale(tick), "grid"),
-        label(box.left - 8, scale(tick), tick.toLocaleString("en-US"), "tick end"),
+        label(box.left - 8, scale(tick), format.format(tick), "tick end"),
     ]);
     return svg("g", {}, ...marks, svg("text", { transform, class: "axis-title middle" }, title));
 }

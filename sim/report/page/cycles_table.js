@@ -1,7 +1,7 @@
 // Each variant's figures, with its warp cycles stacked by what they were spent on.
 import { stateLegendItem, stateName } from "./chart.js";
 import { byId, fill, html } from "./dom.js";
-import { countText, percentText, timeText } from "./format.js";
+import { countText, percentText, predictedText, timeText } from "./format.js";
 
 const LEAST_LETTERED_SHARE = 0.06;
 const MOST_ROOMY_ROWS = 7;
@@ -37,7 +37,7 @@ function cellsOf(variant, states, withMeasured) {
         String(variant.regs),
         countText(variant.spill_store_bytes),
         String(variant.warps_per_sm),
-        timeText(variant.time_us),
+        predictedText(variant),
     ];
     if (withMeasured) figures.push(variant.measured_us ? timeText(variant.measured_us) : "");
     return [

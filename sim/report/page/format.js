@@ -23,6 +23,10 @@ export function countText(count) {
 /** @type {(count: number, noun: string) => string} */
 export const counted = (count, noun) => `${countText(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+/** @param {Variant} variant */
+export const predictedText = (variant) =>
+    variant.in_cycles ? counted(variant.time_us, "cycle") : timeText(variant.time_us);
+
 /** @param {number} share */
 export const percentText = (share) => `${(100 * share).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`;
 

@@ -48,6 +48,15 @@ static void add_details(json_t *variant, const Explanation *details, size_t budg
         json_put(variant, "timeline", timeline_json(&details->timeline, &details->row->program));
 }
 
+/* A toy's times are drawn as cycles, with no band. */
+static void count_in_cycles(json_t *variant, const Prediction *prediction)
+{
+    static const char *const TIMES[] = {"time_us", "time_low_us", "time_high_us"};
+    for (size_t i = 0; i < COUNT_OF(TIMES); i++)
+        json_put(variant, TIMES[i], json_real(prediction->time_us * prediction->clock_mhz));
+    json_put(variant, "in_cycles", json_true());
+}
+
 /* The sweep's own JSON, with what the pictures need besides. */
 json_t *page_view(const Sweep *sweep, const char *label, const double *measured_us)
 {
@@ -55,6 +64,9 @@ json_t *page_view(const Sweep *sweep, const char *label, const double *measured_
     json_t *view = sweep_json(sweep);
     json_put(view, "label", json_text(label));
     json_put(view, "staircase", staircase_json(sweep));
+    bool is_toy = is_toy_clock(sweep->machine.chip_clock_mhz);
+    json_put(view, "is_toy", json_boolean(is_toy));
+    if (is_toy) json_put(view, "advice", json_array());
     for (size_t i = 0; i < sweep->row_count; i++) {
         json_t *variant = json_array_get(json_object_get(view, "variants"), i);
         json_put(variant, "cap", json_integer(cap_of(sweep, &sweep->rows[i])));
@@ -62,6 +74,7 @@ json_t *page_view(const Sweep *sweep, const char *label, const double *measured_
             json_put(variant, "pool_text", json_text(pool_sentence(&sweep->rows[i], &arena)));
         json_put(variant, "threads", json_integer(sweep->rows[i].step.demand.threads));
         json_put(variant, "sm", sm_json(&sweep->machine));
+        if (is_toy && sweep->rows[i].status == ROW_OK) count_in_cycles(variant, &sweep->rows[i].prediction);
         if (measured_us && measured_us[i] > 0) json_put(variant, "measured_us", json_real(measured_us[i]));
         if (sweep->rows[i].details)
             add_details(variant, sweep->rows[i].details, LISTING_BYTES / sweep->page_parts);

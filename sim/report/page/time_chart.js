@@ -11,7 +11,7 @@ import {
 } from "./chart.js";
 import { linearTicks, logScale, logTicks, marker } from "./chart.js";
 import { byId, fill, inputById, svg } from "./dom.js";
-import { timeText } from "./format.js";
+import { predictedText } from "./format.js";
 
 const TIME_CHART_HEIGHT = 470;
 /** A wider ratio of times than this gets a logarithmic axis. */
@@ -35,13 +35,15 @@ const shapeOf = (variant) =>
 function timeAxis(variants, box) {
     const times = variants.flatMap((v) => [v.time_low_us, v.time_high_us, v.measured_us ?? v.time_us]);
     const [least, most] = [Math.min(...times), Math.max(...times)];
+    const inCycles = variants.every((variant) => variant.in_cycles);
+    const title = inCycles ? "time, cycles" : "time, µs";
     if (most > WIDEST_LINEAR_RATIO * least && least > 0) {
         const [low, high] = [least / 1.6, most * 1.3];
         const y = logScale(low, high, box.bottom, box.top);
-        return { y, axis: leftAxis(box, y, logTicks(low, high), "time, µs (log scale)") };
+        return { y, axis: leftAxis(box, y, logTicks(low, high), `${title} (log scale)`) };
     }
     const y = linearScale(0, most * 1.15, box.bottom, box.top);
-    return { y, axis: leftAxis(box, y, linearTicks(0, most * 1.15, 6, 0.001), "time, µs") };
+    return { y, axis: leftAxis(box, y, linearTicks(0, most * 1.15, 6, inCycles ? 1 : 0.001), title) };
 }
 
 /**
@@ -66,7 +68,7 @@ function pointOf(variant, { x, y }, choose) {
     const point = svg(
         "g",
         { class: "point" },
-        svg("title", {}, `${variant.name}: ${timeText(variant.time_us)}`),
+        svg("title", {}, `${variant.name}: ${predictedText(variant)}`),
         line(across, y(variant.time_low_us), across, y(variant.time_high_us), "whisker"),
         marker(
             shapeOf(variant),
@@ -86,12 +88,7 @@ function calloutOf(variant, { x, y, box }, above) {
     const share = (x(variant.cap) - box.left) / (box.right - box.left);
     const anchor = share < 0.15 ? "" : share > 0.85 ? "end" : "middle";
     const height = above ? y(variant.time_high_us) - 20 : y(variant.time_low_us) + 22;
-    return label(
-        x(variant.cap),
-        height,
-        `${variant.name}: ${timeText(variant.time_us)}`,
-        `callout ${anchor}`,
-    );
+    return label(x(variant.cap), height, `${variant.name}: ${predictedText(variant)}`, `callout ${anchor}`);
 }
 
 /** @type {(view: View, low: number, high: number, panel: Panel) => SVGElement} */

@@ -34,6 +34,7 @@ interface View {
     kernel: string;
     gpu: string;
     validated: boolean;
+    is_toy: boolean;
     allocator: string;
     grid: number[];
     block: number[];
@@ -76,6 +77,8 @@ interface Variant {
     time_us: number;
     time_low_us: number;
     time_high_us: number;
+    /** The three times above count cycles. */
+    in_cycles?: boolean;
     measured_us?: number;
     bottleneck: string;
     warp_insts: number;

@@ -1,6 +1,6 @@
 // The top of the page: the verdict, the variants to choose from, and the chosen one's figures.
 import { byId, fill, html } from "./dom.js";
-import { counted, countText, percentText, timeText } from "./format.js";
+import { counted, countText, percentText, predictedText, timeText } from "./format.js";
 
 /** @param {number[]} dimensions */
 const dimensionsText = (dimensions) => dimensions.filter((size, i) => !i || size > 1).join("×");
@@ -20,7 +20,7 @@ function drawAssumptions(view) {
 export function drawVerdict(view) {
     document.title = `${view.kernel} - regsim`;
     const launch = `grid ${dimensionsText(view.grid)}, block ${dimensionsText(view.block)}`;
-    const gpu = `${view.gpu}${view.validated ? "" : " (not validated)"}`;
+    const gpu = `${view.gpu}${view.validated || view.is_toy ? "" : " (not validated)"}`;
     fill(byId("subject"), [
         html("code", {}, view.kernel),
         ` · ${launch} · ${gpu} · ${view.allocator} allocator`,
@@ -68,12 +68,7 @@ const fact = (id, name, value, remark) =>
 function timeFacts(variant) {
     const band = `likely ${timeText(variant.time_low_us)} to ${timeText(variant.time_high_us)}`;
     const facts = [
-        fact(
-            "time",
-            "Predicted",
-            timeText(variant.time_us),
-            variant.time_high_us > variant.time_us ? band : "",
-        ),
+        fact("time", "Predicted", predictedText(variant), variant.time_high_us > variant.time_us ? band : ""),
     ];
     if (variant.measured_us) {
         const error = variant.time_us / variant.measured_us - 1;

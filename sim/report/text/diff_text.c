@@ -47,7 +47,7 @@ static void collect_facts(const Sweep *sweep, const char *facts[FACT_COUNT], Are
                                     limit_name(row->step.occupancy.limiter));
     if (row->status != ROW_OK) return;
     facts[FACT_INSTRUCTIONS] = count_text(arena, row->prediction.warp_insts);
-    facts[FACT_TIME] = time_text(arena, row->prediction.time_us);
+    facts[FACT_TIME] = row_time_text(row, row->prediction.time_us, arena);
     facts[FACT_BOTTLENECK] = bottleneck_words(&row->prediction);
 }
 

@@ -17,7 +17,7 @@ static void add_setting(const Study *study, size_t index, bool is_fastest, Table
     table_cell(table, row->name);
     table_cell(table, text_format(out, "%u", row->step.demand.registers));
     table_cell(table, ctas_cell(&row->step.occupancy, arena));
-    table_cell(table, time_text(arena, row->prediction.time_us));
+    table_cell(table, row_time_text(row, row->prediction.time_us, arena));
     table_cell(table, first ? ratio_text(arena, first->prediction.time_us / row->prediction.time_us) : "-");
     table_cell(table, bottleneck_words(&row->prediction));
 }

@@ -131,7 +131,9 @@ static void add_variant_line(const Sweep *sweep, const Row *row, unsigned bar, T
         return;
     }
     double time = row->prediction.time_us;
-    table_cell(table, time_text(arena, time));
+    table_cell(table, is_toy_clock(sweep->machine.chip_clock_mhz)
+                          ? count_text(arena, time * row->prediction.clock_mhz)
+                          : time_text(arena, time));
     table_cell(table, text_format(out, "%s %s", row->speedup > 0 ? ratio_text(arena, row->speedup) : "    -",
                                   text_bar(out, sweep->best->prediction.time_us / time, bar)));
     table_cell(table, bottleneck_cell(row, out));
@@ -144,7 +146,7 @@ static void print_table(const Sweep *sweep, Terminal *out)
     table_column(&table, "regs", COLUMN_RIGHT);
     table_column(&table, "spill", COLUMN_RIGHT);
     table_column(&table, "blocks/SM", COLUMN_LEFT);
-    table_column(&table, "time", COLUMN_RIGHT);
+    table_column(&table, is_toy_clock(sweep->machine.chip_clock_mhz) ? "cycles" : "time", COLUMN_RIGHT);
     table_column(&table, "speed", COLUMN_LEFT);
     table_column(&table, "bottleneck", COLUMN_ELASTIC);
     unsigned bar = bar_width(sweep, out);
@@ -179,6 +181,7 @@ static void print_suggestion(const Sweep *sweep, const Suggestion *suggestion, b
 
 void sweep_suggestions_text(const Sweep *sweep, Terminal *out)
 {
+    if (is_toy_clock(sweep->machine.chip_clock_mhz)) return;
     for (size_t i = 0; i < sweep->suggestion_count; i++)
         print_suggestion(sweep, &sweep->suggestions[i], i == 0, out);
 }

@@ -16,7 +16,9 @@ static void model_list_text(const Machine *machines, size_t count, Terminal *out
         table_cell(&table, machine->name);
         table_cell(&table, text_format(out, "sm_%.0f", machine->chip_arch));
         table_cell(&table, text_format(out, "%.0f", machine->chip_sms));
-        table_cell(&table, machine->validated ? "validated" : "not validated");
+        table_cell(&table, is_toy_clock(machine->chip_clock_mhz) ? "invented"
+                           : machine->validated                  ? "validated"
+                                                                 : "not validated");
         table_remark(&table, machine->description);
     }
     table_print(&table, out);
