@@ -68,17 +68,6 @@ static void print_counts(const Row *row, const double *visits)
     printf(", \"time_us\": %.2f}\n", row->prediction.time_us);
 }
 
-static bool disassemble_together(const Pipeline *pipeline, Diag *diag)
-{
-    if (pipeline->subject->allocator != ALLOCATOR_PTXAS) return true;
-    VEC(Build *) builds = {0};
-    for (size_t i = 0; i < pipeline->sweep->row_count; i++)
-        if (pipeline->builds[i].cubin.size) VEC_PUSH(&builds, &pipeline->builds[i]);
-    bool ok = module_disassemble(pipeline->subject->compiled.module, builds.items, builds.count, 1, diag);
-    VEC_FREE(&builds);
-    return ok;
-}
-
 static bool report_rows(const Pipeline *pipeline, const char *mode, Diag *diag)
 {
     double *visits = NULL;
@@ -123,7 +112,7 @@ int main(int argc, char **argv)
     Sweep sweep = {0};
     Pipeline pipeline = {.request = &request, .sweep = &sweep};
     bool ok = model_load("h100", &request.machine, &diag) && pipeline_open(&pipeline, &diag) &&
-              pipeline_build(&pipeline, &diag) && disassemble_together(&pipeline, &diag) &&
+              pipeline_build(&pipeline, &diag) && pipeline_disassemble(&pipeline, 0, &diag) &&
               report_rows(&pipeline, argv[1], &diag);
     if (!ok) fprintf(stderr, "%s\n", diag_message(&diag));
     int status = diag.status;

@@ -61,8 +61,14 @@ void regsim_options_on_cancel(regsim_options *options, regsim_cancel_callback *c
 
 typedef struct regsim_result regsim_result;
 
-/* Compares the variants of a kernel. With "vary" or several GPUs there is one sweep for each setting. */
+/* Compares the variants of a kernel. With "vary" or several GPUs there is one sweep for each setting.
+ * Several inputs are a batch whose options are all common. */
 regsim_result *regsim_sweep(const regsim_options *options);
+/* Ranks inputs, with one sweep for each of `each`, in order. Each has one input, and may have options of
+ * regsim_sweep and a "label". These replace the options of the same name in `common`, which may be NULL and
+ * also gives the callbacks and "jobs". ("variants", "default") times only the default build.
+ * An input that fails gives the result its status, but the others and the reports are all there. */
+regsim_result *regsim_batch(const regsim_options *common, const regsim_options *const *each, size_t count);
 /* Explains one variant in depth: one sweep, of that variant. */
 regsim_result *regsim_run(const regsim_options *options);
 /* Sets two inputs, variants, toolkits or GPUs side by side: two sweeps, of one variant each. */
@@ -119,6 +125,10 @@ void regsim_report_free(char *report);
 typedef struct regsim_variant regsim_variant;
 
 size_t regsim_result_sweep_count(const regsim_result *result);
+/* Why that input of a batch has no variants; otherwise NULL. */
+const char *regsim_result_sweep_error(const regsim_result *result, size_t sweep);
+/* The sweep whose recommended variant is fastest; the count of sweeps when none has a time. */
+size_t regsim_result_fastest(const regsim_result *result);
 /* NULL past the last. */
 const regsim_variant *regsim_result_variant(const regsim_result *result, size_t sweep, size_t index);
 /* The fastest; NULL when none has a time. */

@@ -156,6 +156,19 @@ static const Sweep *sweep_at(const regsim_result *result, size_t index)
     return index < count ? &sweeps[index] : NULL;
 }
 
+const char *regsim_result_sweep_error(const regsim_result *result, size_t sweep)
+{
+    const Sweep *found = sweep_at(result, sweep);
+    return found ? found->error : NULL;
+}
+
+size_t regsim_result_fastest(const regsim_result *result)
+{
+    Study all = {0};
+    if (result) all.sweeps = (Sweep *)result_sweeps(&result->value, &all.count);
+    return study_fastest(&all);
+}
+
 /* A regsim_variant is a Row. */
 static const regsim_variant *as_variant(const Row *row)
 {
@@ -182,7 +195,7 @@ const regsim_variant *regsim_result_best(const regsim_result *result, size_t swe
 const regsim_variant *regsim_result_recommended(const regsim_result *result, size_t sweep)
 {
     const Sweep *found = sweep_at(result, sweep);
-    if (!found) return NULL;
+    if (!found || found->error) return NULL;
     return as_variant(sweep_keeps_default(found) ? found->baseline : found->best);
 }
 

@@ -15,6 +15,8 @@ typedef struct GivenOption {
 
 struct regsim_options {
     GivenOption *first, *last;
+    const regsim_options *const *each; /* in regsim_batch's own copy, the options of its inputs */
+    size_t each_count;
     bool ran_out_of_memory;
     regsim_progress_callback *progress;
     regsim_cancel_callback *cancel;

@@ -15,9 +15,9 @@ typedef enum {
 /* The options before this are flags of the command too. */
 enum { FLAG_COUNT = OPTION_HELP + 1 };
 
-typedef uint64_t OptionSet;
+__extension__ typedef unsigned __int128 OptionSet;
 #define TAKES(id) ((OptionSet)1 << OPTION_##id)
-_Static_assert(OPTION_COUNT <= 64, "an OptionSet has one bit for each option");
+_Static_assert(OPTION_COUNT <= 128, "an OptionSet has one bit for each option");
 
 #define MODEL_FLAGS (TAKES(GPU) | TAKES(SET))
 #define NVCC_FLAGS                                                                                           \
@@ -26,7 +26,7 @@ _Static_assert(OPTION_COUNT <= 64, "an OptionSet has one bit for each option");
 #define INPUT_FLAGS                                                                                          \
     (MODEL_FLAGS | COMPILE_FLAGS | TAKES(KERNEL) | TAKES(LAUNCH) | TAKES(GRID) | TAKES(BLOCK) |              \
      TAKES(CLUSTER) | TAKES(SMEM) | TAKES(ARG) | TAKES(ALLOCATOR))
-#define EFFORT_FLAGS (TAKES(JOBS) | TAKES(EXACT))
+#define EFFORT_FLAGS (TAKES(JOBS) | TAKES(EXACT) | TAKES(EFFORT))
 #define VARIANT_FLAGS (TAKES(VARIANTS) | TAKES(CAPS))
 
 /* What each call shares with its command. */
@@ -55,8 +55,10 @@ extern const OptionInfo OPTIONS[OPTION_COUNT];
 typedef struct {
     VEC(const char *) values[OPTION_COUNT];
     VEC(InputFile) inputs;
-    size_t trailing_inputs; /* those that came after -- */
-    Workers workers;        /* where progress goes */
+    size_t trailing_inputs;                   /* those that came after -- */
+    Workers workers;                          /* where progress goes */
+    const struct regsim_options *const *each; /* for a batch, its inputs with their own options */
+    size_t each_count;
 } OptionValues;
 
 /* Checks that the value is there or absent as the option needs, and is not one too many. */
@@ -98,6 +100,12 @@ bool sides_from_options(const OptionValues *options, Arena *arena, Request sides
 /* audit_request.c */
 
 bool audit_from_options(const OptionValues *options, Arena *arena, AuditRequest *request, Diag *diag);
+
+/* batch_request.c */
+
+/* For one input of a batch. Where `own` has an option, the values that `common` has for it do not count. */
+bool batch_request_from_options(const OptionValues *common, const OptionValues *own, Arena *arena,
+                                Request *request, Diag *diag);
 
 /* axes.c */
 

@@ -22,8 +22,59 @@ typedef struct {
 
 static regsim_result *ask(const Question *question, const regsim_options *given);
 
+static bool take_given(const Question *question, const GivenOption *given, OptionValues *options, Diag *diag);
+
+#define SWEEP_OPTIONS (SWEEP_FLAGS | TAKES(DETAILS) | TAKES(NO_ADVICE))
+
+/* A fault in its own options is its own error. `given` is NULL for one that has none. */
+static void read_candidate(const OptionValues *common, size_t index, const regsim_options *given,
+                           Arena *arena, Candidate *candidate)
+{
+    static const Question ONE = {"an input of a batch", 1, 1, SWEEP_OPTIONS | TAKES(LABEL), NULL};
+    OptionValues own = {0};
+    const char *name = common->inputs.count ? common->inputs.items[index].name : NULL, *label = NULL;
+    if (name) VEC_PUSH(&own.inputs, common->inputs.items[index]);
+    if (given && given->ran_out_of_memory) memory_exhausted();
+    for (const GivenOption *part = given ? given->first : NULL; part; part = part->next) {
+        if (part->kind != GIVEN_OPTION) name = part->name;
+        if (part->kind == GIVEN_OPTION && strcmp(part->name, OPTIONS[OPTION_LABEL].name) == 0)
+            label = part->value;
+    }
+    if (!name) name = arena_format(arena, "input %zu", index + 1);
+    candidate->label = label ? label : name;
+    if (!take_given(&ONE, given ? given->first : NULL, &own, &candidate->diag) ||
+        !batch_request_from_options(common, &own, arena, &candidate->request, &candidate->diag))
+        candidate->request.file.name = name;
+    options_free(&own);
+}
+
+/* The inputs are those of the options, or else one in each of their `each`. */
+static bool answer_batch(const OptionValues *options, Arena *arena, Result *result, Diag *diag)
+{
+    size_t count = options->inputs.count ? options->inputs.count : options->each_count;
+    if (!count) return diag_fail(diag, "batch needs an input");
+    Request shared;
+    if (!batch_request_from_options(options, &(OptionValues){0}, arena, &shared, diag)) return false;
+    Candidate *candidates = ARENA_NEW(arena, Candidate, count);
+    for (size_t i = 0; i < count; i++)
+        read_candidate(options, i, options->each ? options->each[i] : NULL, arena, &candidates[i]);
+    result->kind = RESULT_STUDY;
+    bool ok = ranking_run(candidates, count, shared.workers, &result->study, diag);
+    for (size_t i = 0; i < count; i++) diag_free(&candidates[i].diag);
+    return ok;
+}
+
+regsim_result *regsim_batch(const regsim_options *common, const regsim_options *const *each, size_t count)
+{
+    regsim_options given = common ? *common : (regsim_options){0};
+    given.each = each;
+    given.each_count = each ? count : 0;
+    return ask(&(Question){"batch", 0, 0, SWEEP_OPTIONS, answer_batch}, &given);
+}
+
 static bool answer_sweep(const OptionValues *options, Arena *arena, Result *result, Diag *diag)
 {
+    if (options->inputs.count > 1) return answer_batch(options, arena, result, diag);
     if (options_have_axes(options)) {
         StudyPlan plan;
         result->kind = RESULT_STUDY;
@@ -44,8 +95,7 @@ static bool answer_sweep(const OptionValues *options, Arena *arena, Result *resu
 
 regsim_result *regsim_sweep(const regsim_options *options)
 {
-    return ask(&(Question){"sweep", 1, 1, SWEEP_FLAGS | TAKES(DETAILS) | TAKES(NO_ADVICE), answer_sweep},
-               options);
+    return ask(&(Question){"sweep", 1, SIZE_MAX, SWEEP_OPTIONS, answer_sweep}, options);
 }
 
 static bool answer_run(const OptionValues *options, Arena *arena, Result *result, Diag *diag)
@@ -226,6 +276,8 @@ static bool style_from_options(const OptionValues *options, TextStyle *style, Di
 /* These failures leave the result there to be shown. */
 static void judge_result(const OptionValues *options, const Result *result, double most_slowdown, Diag *diag)
 {
+    if (result->kind == RESULT_STUDY && result->study.is_ranking && !ranking_check(&result->study, diag))
+        return;
     size_t count;
     const Sweep *sweeps = result_sweeps(result, &count);
     for (size_t i = 0; i < count; i++)
@@ -244,7 +296,9 @@ static void answer_within_call(void *data, Diag *diag)
     regsim_result *result = asking->result;
     Arena arena = {0};
     OptionValues options = {
-        .workers = {.progress = asking->given->progress ? tell_host_of_progress : NULL, .context = asking}};
+        .workers = {.progress = asking->given->progress ? tell_host_of_progress : NULL, .context = asking},
+        .each = asking->given->each,
+        .each_count = asking->given->each_count};
     double most_slowdown = 0;
     if (take_given(asking->question, asking->given->first, &options, diag) &&
         style_from_options(&options, &result->style, diag) &&

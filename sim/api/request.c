@@ -11,6 +11,7 @@
 
 enum { MOST_JOBS = 1024, MOST_REGISTERS_ASKED = 65535, MOST_BARRIERS_ASKED = 16 };
 enum { LONGEST_CYCLE_RANGE = 4096, LATEST_CYCLE = 100000000 };
+static const double LEAST_EFFORT = 0.01, MOST_EFFORT = 100;
 
 bool machine_configure(const char *name, WordList assignments, Machine *machine, Diag *diag)
 {
@@ -169,6 +170,8 @@ bool request_from_options(const OptionValues *options, Arena *arena, Request *re
     int64_t jobs = processor_count();
     bool ok = read_variant_list(options, arena, request, diag) &&
               (!cycles || read_cycles(cycles, &request->cycles, diag)) &&
+              options_exclusive(options, OPTION_EXACT, OPTION_EFFORT, diag) &&
+              option_real(options, OPTION_EFFORT, LEAST_EFFORT, MOST_EFFORT, &request->effort, diag) &&
               option_integer(options, OPTION_JOBS, 1, MOST_JOBS, &jobs, diag) &&
               launch_from_options(options, &request->launch, diag) &&
               read_allocator(option_text(options, OPTION_ALLOCATOR), &request->allocator, diag);

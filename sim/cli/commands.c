@@ -6,15 +6,16 @@
 static const Command SWEEP = {
     .id = COMMAND_SWEEP,
     .name = "sweep",
-    .operands = "INPUT",
+    .operands = "INPUT...",
     .least_operands = 1,
-    .most_operands = 1,
+    .most_operands = SIZE_MAX,
     .summary = "compare the variants of a kernel and recommend one",
     .options = SWEEP_FLAGS | TAKES(JSON) | TAKES(CSV) | TAKES(HTML),
     .examples = "regsim sweep workloads/half_mma.cu --html report.html\n"
                 "regsim sweep run1\n"
                 "regsim sweep app.cu --kernel 'gemm<64>' --caps 64..128:16\n"
                 "regsim sweep k.ptx --grid 512 --block 128 --arg i32:65536 --arg buf:f32:65536\n"
+                "regsim sweep small.ptx large.ptx --variants default\n"
                 "regsim sweep app.cu --vary block=128,256 --gpu h100,a100 --csv",
 };
 

@@ -255,6 +255,15 @@ static void add_shared_spilling(const Sweep *sweep, VariantList *list)
     }
 }
 
+static void drop_rows_from(Pipeline *pipeline, size_t first)
+{
+    for (Sweep *sweep = pipeline->sweep; sweep->built_count > first;) {
+        sweep->row_count = --sweep->built_count;
+        row_free(&sweep->rows[sweep->built_count]);
+        build_free(&pipeline->builds[sweep->built_count]);
+    }
+}
+
 /* A ptxas before CUDA 12.8 ignores the pragma, so the rows from `first` on only repeat the caps. */
 static void drop_unsupported_spilling(Pipeline *pipeline, size_t first)
 {
@@ -263,11 +272,7 @@ static void drop_unsupported_spilling(Pipeline *pipeline, size_t first)
     for (size_t i = 0; first < sweep->built_count && i < sweep->rows[first].notes.count; i++)
         is_unsupported |=
             strstr(sweep->rows[first].notes.items[i], "'enable_smem_spilling' unsupported") != NULL;
-    while (is_unsupported && sweep->built_count > first) {
-        sweep->row_count = --sweep->built_count;
-        row_free(&sweep->rows[sweep->built_count]);
-        build_free(&pipeline->builds[sweep->built_count]);
-    }
+    if (is_unsupported) drop_rows_from(pipeline, first);
 }
 
 /* A cap only shrinks the pool of a kernel that splits it, so the splits take the place of the caps. */
@@ -344,12 +349,30 @@ static void offer_ptxas(const Pipeline *pipeline, Diag *diag)
             subject->file.name);
 }
 
+static bool make_rows(Pipeline *pipeline, Diag *diag)
+{
+    if (pipeline->sweep->built_count) return true;
+    if (!add_all_rows(pipeline, diag)) return false;
+    if (pipeline->request->share.parts) keep_share(pipeline, pipeline->request->share);
+    return true;
+}
+
+/* A launch that lacks arguments is refused once the code is read, and should not wait for ptxas first. */
+bool pipeline_build_ahead(Pipeline *pipeline, Diag *diag)
+{
+    const Subject *subject = pipeline->subject;
+    return !subject->is_unread || subject->allocator != ALLOCATOR_PTXAS || subject_has_setmaxnreg(subject) ||
+           subject->launch.arguments.parameters.count != subject->kernel->parameter_count ||
+           make_rows(pipeline, diag);
+}
+
 bool pipeline_build(Pipeline *pipeline, Diag *diag)
 {
     const Request *request = pipeline->request;
     Sweep *sweep = pipeline->sweep;
-    if (!add_all_rows(pipeline, diag)) return false;
-    if (request->share.parts) keep_share(pipeline, request->share);
+    /* One in a function that ptxas inlined shows only in the code. */
+    if (subject_has_setmaxnreg(pipeline->subject)) drop_rows_from(pipeline, 0);
+    if (!make_rows(pipeline, diag)) return false;
     /* What the allocator assumed of any cap bears on the verdict, whichever row wins. */
     for (size_t i = 0; i < sweep->built_count; i++)
         assumptions_add(&sweep->assumptions, &sweep->rows[i].assumptions);

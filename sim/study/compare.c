@@ -162,6 +162,7 @@ bool sweep_keeps_default(const Sweep *sweep)
 
 const Row *sweep_choice(const Sweep *sweep)
 {
+    if (sweep->error) return NULL;
     bool default_is_listed = sweep->built_count == sweep->row_count;
     return default_is_listed && sweep_keeps_default(sweep) ? sweep->baseline : sweep->best;
 }
@@ -183,6 +184,33 @@ size_t study_fastest(const Study *study)
             fastest = i;
     }
     return fastest;
+}
+
+typedef struct {
+    double time_us;
+    size_t index;
+} Placing;
+
+static int placing_order(const void *left, const void *right)
+{
+    const Placing *a = left, *b = right;
+    if (a->time_us != b->time_us) return a->time_us < b->time_us ? -1 : 1;
+    return (a->index > b->index) - (a->index < b->index);
+}
+
+const size_t *study_order(const Study *study, size_t *timed, Arena *arena)
+{
+    Placing *placings = ARENA_NEW(arena, Placing, study->count);
+    size_t *order = ARENA_NEW(arena, size_t, study->count);
+    *timed = 0;
+    for (size_t i = 0; i < study->count; i++) {
+        const Row *row = sweep_choice(&study->sweeps[i]);
+        placings[i] = (Placing){row ? row->prediction.time_us : INFINITY, i};
+        *timed += row != NULL;
+    }
+    qsort(placings, study->count, sizeof *placings, placing_order);
+    for (size_t i = 0; i < study->count; i++) order[i] = placings[i].index;
+    return order;
 }
 
 void diff_compare(Diff *diff)

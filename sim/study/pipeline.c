@@ -4,6 +4,8 @@
 #include "base/call.h"
 #include "engine/predict.h"
 
+static const double LOW_EFFORT_DOUBT = 0.15;
+
 static bool confess(const Pipeline *pipeline, Diag *diag);
 
 bool sweep_run(const Request *request, Sweep *sweep, Diag *diag)
@@ -17,7 +19,9 @@ bool sweep_run(const Request *request, Sweep *sweep, Diag *diag)
 bool pipeline_run(Pipeline *pipeline, Diag *diag)
 {
     const Request *request = pipeline->request;
-    if (!pipeline_open(pipeline, diag)) return false;         /* the kernel and its launch */
+    if (!pipeline_compile(pipeline, diag)) return false;      /* nvcc, and ptxas for each variant */
+    pipelines_disassemble(pipeline, 1, request->workers);     /* nvdisasm, once for all */
+    if (!pipeline_open(pipeline, diag)) return false;         /* the kernel's code and its arguments */
     if (!pipeline_build(pipeline, diag)) return false;        /* a row for each variant */
     if (!execute_and_time_rows(pipeline, diag)) return false; /* each distinct build, in execute_and_time */
     if (!confess(pipeline, diag)) return false;               /* what the times rest on, and their bands */
@@ -77,6 +81,11 @@ bool row_time(const Pipeline *pipeline, Row *row, Build *build, Diag *diag)
     }
     Diag own = {0};
     bool ok = row_predict(pipeline, row, NULL, &row->prediction, &own);
+    double effort = pipeline->request->effort;
+    if (ok && effort > 0 && effort < 1 && row->prediction.extrapolated)
+        diag_assume(&own, "low-effort", LOW_EFFORT_DOUBT * (1 - effort),
+                    "at an effort of %g, assuming that the few blocks and trips that were timed are typical",
+                    effort);
     if (ok) assumptions_add(&row->assumptions, &own.assumptions);
     diag_merge(diag, &own);
     diag_free(&own);
@@ -143,26 +152,6 @@ static void link_twins(Sweep *sweep)
                 row->same_as = earlier;
 }
 
-/* One call of the disassembler for all the builds costs little more than a call for one. */
-bool pipeline_disassemble(const Pipeline *pipeline, size_t first, Diag *diag)
-{
-    const Subject *subject = pipeline->subject;
-    if (subject->allocator != ALLOCATOR_PTXAS) return true;
-    VEC(Build *) builds = {0};
-    for (size_t i = first; i < pipeline->sweep->built_count; i++) {
-        const Row *row = &pipeline->sweep->rows[i];
-        if (row->status == ROW_OK && !row->same_as && !row->program.insts &&
-            !digest_equal(row->code, subject->original_code))
-            VEC_PUSH(&builds, &pipeline->builds[i]);
-    }
-    Workers workers = pipeline->request->workers;
-    workers_report(workers, "disassembling", 0, 0);
-    bool ok =
-        module_disassemble(subject->compiled.module, builds.items, builds.count, MAX(workers.jobs, 1), diag);
-    VEC_FREE(&builds);
-    return ok;
-}
-
 bool execute_and_time_rows(const Pipeline *pipeline, Diag *diag)
 {
     Sweep *sweep = pipeline->sweep;
@@ -188,11 +177,11 @@ static bool confess(const Pipeline *pipeline, Diag *diag)
     return call_continues(diag);
 }
 
-bool pipeline_open(Pipeline *pipeline, Diag *diag)
+static bool pipeline_begin(Pipeline *pipeline, Diag *diag)
 {
     if (pipeline->guide) return true;
     const Request *request = pipeline->request;
-    if (!pipeline->subject) pipeline->subject = pipeline->own_subject = subject_open(request, NULL, diag);
+    if (!pipeline->subject) pipeline->subject = pipeline->own_subject = subject_begin(request, NULL, diag);
     const Subject *subject = pipeline->subject;
     if (!subject) return false;
     pipeline->guide = shared_guide_new(subject, &request->machine);
@@ -200,16 +189,31 @@ bool pipeline_open(Pipeline *pipeline, Diag *diag)
     sweep->path = arena_strdup(&sweep->arena, subject->file.name);
     sweep->toolkit = request->toolkit ? arena_strdup(&sweep->arena, request->toolkit) : NULL;
     sweep->kernel = arena_strdup(&sweep->arena, subject->name);
-    sweep->symbol = arena_strdup(&sweep->arena, subject->original->name);
-    const Program *original = subject->original;
-    if (original->inst_count && original->insts->line && original->insts->file < original->file_count) {
-        sweep->source_file = arena_strdup(&sweep->arena, original->files[original->insts->file]);
-        sweep->source_line = original->insts->line;
-    }
     sweep->launch = subject->launch.shape;
     sweep->original = subject->original->resources;
     sweep->machine = request->machine;
     sweep->allocator = subject->allocator;
+    return true;
+}
+
+bool pipeline_compile(Pipeline *pipeline, Diag *diag)
+{
+    return pipeline_begin(pipeline, diag) && pipeline_build_ahead(pipeline, diag);
+}
+
+bool pipeline_open(Pipeline *pipeline, Diag *diag)
+{
+    Sweep *sweep = pipeline->sweep;
+    if (!pipeline_begin(pipeline, diag)) return false;
+    if (sweep->symbol) return true;
+    if (pipeline->own_subject && !subject_finish(pipeline->own_subject, diag)) return false;
+    const Program *original = pipeline->subject->original;
+    sweep->symbol = arena_strdup(&sweep->arena, original->name);
+    if (original->inst_count && original->insts->line && original->insts->file < original->file_count) {
+        sweep->source_file = arena_strdup(&sweep->arena, original->files[original->insts->file]);
+        sweep->source_line = original->insts->line;
+    }
+    sweep->original = original->resources;
     return true;
 }
 

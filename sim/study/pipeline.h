@@ -31,6 +31,7 @@ typedef struct {
 
     const Program *original; /* the compiler's default build, or the code as the file has it */
     Digest original_code;
+    bool is_unread;         /* so that `original` has only its resources yet */
     const char *unmodelled; /* why that cannot be timed, or NULL */
 
     Assumptions assumptions; /* that were made in reading it */
@@ -49,6 +50,9 @@ typedef struct {
  * launch. An input that states no kernel or launch takes those of `fallback`, which may be NULL. What the
  * request points to must outlive the subject. NULL on failure. */
 Subject *subject_open(const Request *request, const Subject *fallback, Diag *diag);
+/* The same in two halves. Between them, the default build can be disassembled along with others. */
+Subject *subject_begin(const Request *request, const Subject *fallback, Diag *diag);
+bool subject_finish(Subject *subject, Diag *diag);
 /* Takes NULL too. */
 void subject_close(Subject *subject);
 
@@ -76,8 +80,9 @@ bool request_identify(const Request *request, InputKind *kind, Diag *diag);
 /* All but its compile commands. */
 ModuleOptions request_module_options(const Request *request, Cache *cache);
 Module *request_open_module(const Request *request, InputKind kind, Cache *cache, Diag *diag);
-bool subject_open_module(Subject *subject, const Request *request, InputKind kind, const Subject *fallback,
-                         Diag *diag);
+bool subject_begin_module(Subject *subject, const Request *request, InputKind kind, const Subject *fallback,
+                          Diag *diag);
+bool subject_read_module(Subject *subject, Diag *diag);
 /* Sets the kernel, its name and its launch comment. `wanted` may be NULL. */
 bool subject_choose_kernel(Subject *subject, const char *wanted, const Subject *fallback, Diag *diag);
 bool subject_open_recorded(Subject *subject, const Request *request, Diag *diag);
@@ -114,6 +119,9 @@ typedef struct {
 
 /* All the steps. */
 bool pipeline_run(Pipeline *pipeline, Diag *diag);
+/* What needs no disassembly: it begins the subject, and has ptxas build the variants. pipeline_run goes on
+ * from there. */
+bool pipeline_compile(Pipeline *pipeline, Diag *diag);
 /* The step that times the rows. */
 bool execute_and_time_rows(const Pipeline *pipeline, Diag *diag);
 /* The first step. It does nothing to a pipeline that is open. */
@@ -141,6 +149,8 @@ bool row_predict(const Pipeline *pipeline, const Row *row, const ProgramEdit *ed
 /* Afterwards each row has its resources, status and occupancy. A variant that the allocator refuses is a
  * success with ROW_CANNOT_BUILD. */
 bool pipeline_build(Pipeline *pipeline, Diag *diag);
+/* Its first half, for a subject that is still unread. It does nothing if the variants depend on the code. */
+bool pipeline_build_ahead(Pipeline *pipeline, Diag *diag);
 /* The same for a row that ptxas has built. */
 void row_take_build(const Pipeline *pipeline, Row *row, Variant variant, const Build *build);
 /* The build that has the cubin of a row that was not reallocated, for a subject FROM_MODULE. */
@@ -148,8 +158,12 @@ const Build *pipeline_compiled_build(const Pipeline *pipeline, size_t index);
 /* subject_read_code for one of the sweep's rows. */
 bool pipeline_read_code(const Pipeline *pipeline, size_t index, Diag *diag);
 
-/* Disassembles the distinct builds of the rows from `first` on, in one call. */
+/* listings.c: nvdisasm takes longer to start than to read a kernel, so it gets many builds at once */
+
+/* The distinct builds of the rows from `first` on. */
 bool pipeline_disassemble(const Pipeline *pipeline, size_t first, Diag *diag);
+/* All that pipeline_compile made for those that have a subject. A failure shows when the code is needed. */
+void pipelines_disassemble(const Pipeline *pipelines, size_t count, Workers workers);
 
 /* pool.c and warnings.c */
 

@@ -48,7 +48,8 @@ static bool open_code(Subject *subject, Request request, const char *name, Diag 
     Buffer code = {0};
     InputKind kind;
     bool opened = read_code(subject->file.name, name, &code, &request.file, &kind, diag) &&
-                  subject_open_module(subject, &request, kind, NULL, diag);
+                  subject_begin_module(subject, &request, kind, NULL, diag) &&
+                  subject_read_module(subject, diag);
     buffer_free(&code);
     return opened;
 }

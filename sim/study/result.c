@@ -72,6 +72,7 @@ const char *numbered_kernel_name(const char *name, size_t number, Arena *arena)
 
 const char *study_label(const Study *study, size_t index, Arena *arena)
 {
+    if (study->is_ranking) return study->sweeps[index].setting[0];
     const char *label = "";
     for (size_t axis = 0; axis < study->axes.count; axis++)
         label = arena_format(arena, "%s%s%s=%s", label, axis ? ", " : "", study->axes.items[axis],

@@ -229,6 +229,8 @@ typedef struct {
     Machine machine;
     Allocator allocator;        /* never ALLOCATOR_BY_INPUT */
     const char *const *setting; /* in a study, its value on each axis */
+    const char *error;          /* of an input of a ranking that failed: it has only its path and setting */
+    Status error_status;
 
     Row *rows;
     size_t row_count;    /* those that were asked for */
@@ -270,12 +272,15 @@ typedef struct {
     Sweep *sweeps;
     size_t count;
     bool is_later_shard; /* so that its CSV continues another's */
+    bool is_ranking;     /* of several inputs, whose labels are its one axis */
 } Study;
 
 /* "block=128, gpu=h100" */
 const char *study_label(const Study *study, size_t index, Arena *arena);
 /* The setting whose chosen variant takes least time; `count` when none has a time. */
 size_t study_fastest(const Study *study);
+/* All the settings in that order. The first `timed` of them have a time. */
+const size_t *study_order(const Study *study, size_t *timed, Arena *arena);
 
 /* Two builds of a kernel, from two inputs or from one in two ways. */
 typedef struct {

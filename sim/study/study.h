@@ -65,6 +65,19 @@ typedef struct {
 /* One request for each setting of the axes. Those that compile alike share their input. */
 bool study_run(WordList axes, const Request *requests, size_t count, Shard shard, Study *study, Diag *diag);
 
+/* One of several inputs to rank. */
+typedef struct {
+    const char *label;
+    Request request;
+    Diag diag; /* with an error, the request could not be made; the caller frees it */
+} Candidate;
+
+/* A study whose one axis is the input. One that fails has an error in place of its rows, and does not stop
+ * the others. Fails only when it is cancelled. */
+bool ranking_run(Candidate *candidates, size_t count, Workers workers, Study *study, Diag *diag);
+/* Fails if an input did, or has code that cannot be simulated. */
+bool ranking_check(const Study *study, Diag *diag);
+
 /* Each side asks for one variant. An input without a launch comment takes the other's. */
 bool diff_run(const Request sides[2], Diff *diff, Diag *diag);
 /* Fails with STATUS_CHECK_FAILED if B is slower by more than that, or does not run. Warns when it

@@ -113,10 +113,10 @@ static bool open_by_kind(Subject *subject, const Request *request, const Subject
     TraceFormat format = input_trace_format(kind);
     subject->source = format == TRACE_FORMAT_NONE ? FROM_MODULE : FROM_TRACE;
     return subject->source == FROM_TRACE ? subject_open_trace(subject, request, format, diag)
-                                         : subject_open_module(subject, request, kind, fallback, diag);
+                                         : subject_begin_module(subject, request, kind, fallback, diag);
 }
 
-Subject *subject_open(const Request *request, const Subject *fallback, Diag *diag)
+Subject *subject_begin(const Request *request, const Subject *fallback, Diag *diag)
 {
     Subject *subject = xcalloc(1, sizeof *subject);
     subject->file = request->file;
@@ -133,6 +133,25 @@ Subject *subject_open(const Request *request, const Subject *fallback, Diag *dia
     }
     if (subject->has_identity) digest_add_digest(&subject->identity, kernel_launch_digest(&subject->launch));
     return subject;
+}
+
+bool subject_finish(Subject *subject, Diag *diag)
+{
+    if (!subject->is_unread) return true;
+    Diag own = {0};
+    bool read = subject_read_module(subject, &own);
+    assumptions_add(&subject->assumptions, &own.assumptions);
+    diag_merge(diag, &own);
+    diag_free(&own);
+    return read;
+}
+
+Subject *subject_open(const Request *request, const Subject *fallback, Diag *diag)
+{
+    Subject *subject = subject_begin(request, fallback, diag);
+    if (!subject || subject_finish(subject, diag)) return subject;
+    subject_close(subject);
+    return NULL;
 }
 
 void compiled_input_free(CompiledInput *compiled)

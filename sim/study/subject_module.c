@@ -102,12 +102,13 @@ static bool build_default(Subject *subject, Diag *diag)
 {
     CompiledInput *compiled = &subject->compiled;
     if (!module_build(compiled->module, subject->kernel, (Variant){.kind = VARIANT_DEFAULT},
-                      (unsigned)dim3_count(subject->launch.shape.cta), &compiled->default_build, diag) ||
-        !module_program(compiled->module, &compiled->default_build, &compiled->default_program, diag))
+                      (unsigned)dim3_count(subject->launch.shape.cta), &compiled->default_build, diag))
         return false;
+    compiled->default_program =
+        (Program){.resources = compiled->default_build.resources, .has_physical_registers = true};
     subject->original = &compiled->default_program;
     subject->original_code = compiled->default_build.code;
-    subject->unmodelled = unmodelled_reason(subject->original, &subject->arena);
+    subject->is_unread = true;
     return true;
 }
 
@@ -158,15 +159,24 @@ static void identify_code(Subject *subject)
     digest_add_text(&subject->identity, subject->kernel->symbol);
 }
 
-bool subject_open_module(Subject *subject, const Request *request, InputKind kind, const Subject *fallback,
-                         Diag *diag)
+bool subject_begin_module(Subject *subject, const Request *request, InputKind kind, const Subject *fallback,
+                          Diag *diag)
 {
     subject->compiled.module = request_open_module(request, kind, subject->cache, diag);
     if (!subject->compiled.module ||
         !subject_choose_kernel(subject, request->launch.kernel, fallback, diag) ||
-        !settle_launch(subject, request, diag) || !build_default(subject, diag) ||
-        !check_arguments(subject, diag))
+        !settle_launch(subject, request, diag) || !build_default(subject, diag))
         return false;
     identify_code(subject);
     return true;
+}
+
+bool subject_read_module(Subject *subject, Diag *diag)
+{
+    CompiledInput *compiled = &subject->compiled;
+    subject->is_unread = false;
+    bool read = module_program(compiled->module, &compiled->default_build, &compiled->default_program, diag);
+    buffer_free(&compiled->default_build.listing);
+    if (read) subject->unmodelled = unmodelled_reason(subject->original, &subject->arena);
+    return read && check_arguments(subject, diag);
 }

@@ -27,13 +27,15 @@ static bool stands_alone(const Image *image, const Symbol *kernel)
     return true;
 }
 
-static bool disassemble_together(const Module *module, Build *const *builds, size_t count, Diag *diag)
+/* Of builds for which one nvdisasm will do. */
+static bool disassemble_together(const ModuleBuild *builds, size_t count, Diag *diag)
 {
     Image *images = xcalloc(count, sizeof *images);
     VEC(CodeRequest) requests = {0};
     bool done = true;
     for (size_t i = 0; done && i < count; i++) {
-        Build *build = builds[i];
+        const Module *module = builds[i].module;
+        Build *build = builds[i].build;
         const Symbol *kernel =
             cubin_read(build->cubin.data, build->cubin.size, module->path, &images[i], diag) &&
                     image_check_arch(&images[i], diag)
@@ -46,53 +48,65 @@ static bool disassemble_together(const Module *module, Build *const *builds, siz
                    nvdisasm_cubin(&module->toolkit, &build->cubin, module->path, &build->listing, diag);
     }
     if (done && requests.count)
-        done = nvdisasm_sections(&module->toolkit, images[0].arch, requests.items, requests.count,
-                                 module->path, diag);
+        done = nvdisasm_sections(&builds->module->toolkit, images[0].arch, requests.items, requests.count,
+                                 builds->module->path, diag);
+    for (size_t i = 0; !done && i < count; i++) buffer_free(&builds[i].build->listing);
     VEC_FREE(&requests);
     for (size_t i = 0; i < count; i++) image_free(&images[i]);
     free(images);
     return done;
 }
 
+/* What one process reads. */
 typedef struct {
-    const Module *module;
-    VEC(Build *) builds;
-    size_t share_count;
-    Diag *diags;
-} DisassemblyBatch;
+    VEC(ModuleBuild) builds;
+    size_t bytes;
+    Diag diag;
+} DisassemblyShare;
 
-static void disassemble_share(void *context, size_t share)
+static bool is_same_text(const char *a, const char *b)
 {
-    const DisassemblyBatch *batch = context;
-    VEC(Build *) own = {0};
-    for (size_t i = share; i < batch->builds.count; i += batch->share_count)
-        VEC_PUSH(&own, batch->builds.items[i]);
-    disassemble_together(batch->module, own.items, own.count, &batch->diags[share]);
-    VEC_FREE(&own);
+    return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-bool module_disassemble(const Module *module, Build *const *builds, size_t count, unsigned jobs, Diag *diag)
+static bool can_share_process(ModuleBuild a, ModuleBuild b)
 {
-    /* A further process pays only with this much code to read: some 25,000 instructions with their lines. */
-    enum { CUBIN_BYTES_PER_PROCESS = 1 << 19 };
-    DisassemblyBatch batch = {.module = module};
-    size_t bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!builds[i]->cubin.size || builds[i]->listing.size) continue;
-        VEC_PUSH(&batch.builds, builds[i]);
-        bytes += builds[i]->cubin.size;
+    const Toolkit *one = &a.module->toolkit, *other = &b.module->toolkit;
+    return a.build->kernel->arch == b.build->kernel->arch && a.module->arch == b.module->arch &&
+           !one->cache == !other->cache && is_same_text(one->folder, other->folder) &&
+           is_same_text(one->ptxas, other->ptxas);
+}
+
+static void disassemble_share(void *shares, size_t index)
+{
+    DisassemblyShare *share = (DisassemblyShare *)shares + index;
+    disassemble_together(share->builds.items, share->builds.count, &share->diag);
+}
+
+bool builds_disassemble(const ModuleBuild *builds, size_t count, unsigned jobs, Diag *diag)
+{
+    /* A further process pays only with this much to read, which takes several times as long as its start. */
+    enum { CUBIN_BYTES_PER_PROCESS = 1 << 23 };
+    VEC(DisassemblyShare) shares = {0};
+    for (const ModuleBuild *next = builds; next != builds + count; next++) {
+        if (!next->build->cubin.size || next->build->listing.size) continue;
+        size_t i = 0;
+        while (i < shares.count && (shares.items[i].bytes >= CUBIN_BYTES_PER_PROCESS ||
+                                    !can_share_process(*shares.items[i].builds.items, *next)))
+            i++;
+        if (i == shares.count) VEC_PUSH(&shares, (DisassemblyShare){0});
+        VEC_PUSH(&shares.items[i].builds, *next);
+        shares.items[i].bytes += next->build->cubin.size;
     }
-    batch.share_count = MIN(MIN(MAX(jobs, 1), batch.builds.count), DIVIDE_UP(bytes, CUBIN_BYTES_PER_PROCESS));
-    batch.diags = xcalloc(batch.share_count, sizeof *batch.diags);
-    parallel_for(batch.share_count, jobs, disassemble_share, &batch);
+    parallel_for(shares.count, MAX(jobs, 1), disassemble_share, shares.items);
     bool done = true;
-    for (size_t i = 0; i < batch.share_count; i++) {
-        done &= batch.diags[i].status == STATUS_OK;
-        diag_merge(diag, &batch.diags[i]);
-        diag_free(&batch.diags[i]);
+    for (size_t i = 0; i < shares.count; i++) {
+        done &= shares.items[i].diag.status == STATUS_OK;
+        diag_merge(diag, &shares.items[i].diag);
+        diag_free(&shares.items[i].diag);
+        VEC_FREE(&shares.items[i].builds);
     }
-    free(batch.diags);
-    VEC_FREE(&batch.builds);
+    VEC_FREE(&shares);
     return done;
 }
 
@@ -121,8 +135,8 @@ bool module_program(const Module *module, const Build *build, Program *program, 
                             &unit->image.symbols.items[origin_of(module, build->kernel).index], program,
                             diag);
 
-    Build own = {.symbol = build->symbol, .cubin = build->cubin}, *owns = &own;
-    bool linked = (build->listing.size || disassemble_together(module, &owns, 1, diag)) &&
+    Build own = {.symbol = build->symbol, .cubin = build->cubin};
+    bool linked = (build->listing.size || disassemble_together(&(ModuleBuild){module, &own}, 1, diag)) &&
                   cubin_program(&build->cubin, build->listing.size ? build->listing.data : own.listing.data,
                                 build->symbol, module->path, program, diag);
     buffer_free(&own.listing);

@@ -102,7 +102,7 @@ typedef struct {
     Digest instructions; /* of the kernel's own, whatever else its module holds */
     Buffer cubin;        /* ready to load on a GPU; empty when the input is a listing */
     char *symbol;        /* the kernel's, in that cubin */
-    Buffer listing;      /* empty until module_disassemble */
+    Buffer listing;      /* empty until builds_disassemble */
 } Build;
 
 /* `cta_threads` is the launch's CTA size. A variant that ptxas refuses is a success with a `refusal`,
@@ -111,8 +111,14 @@ bool module_build(const Module *module, const Kernel *kernel, Variant variant, u
                   Build *build, Diag *diag);
 void build_free(Build *build);
 
-/* Disassembles builds of one kernel together, which costs little more than one alone. Skips refused ones. */
-bool module_disassemble(const Module *module, Build *const *builds, size_t count, unsigned jobs, Diag *diag);
+typedef struct {
+    const Module *module;
+    Build *build;
+} ModuleBuild;
+
+/* Disassembles builds together, which costs little more than one alone. Skips refused ones. After a failure,
+ * some have no listing. */
+bool builds_disassemble(const ModuleBuild *builds, size_t count, unsigned jobs, Diag *diag);
 
 /* Disassembles the build unless that is done. The program has its graph, but may hold unmodelled
  * instructions. The caller frees it, also after a failure. */

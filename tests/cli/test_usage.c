@@ -61,7 +61,7 @@ static void bad_usage_says_what_to_do(void **state)
     (void)state;
     assert_refused(run_shell("\"$REGSIM_PROGRAM\""), 2, "name a command");
     assert_refused(run_regsim("sweep"), 2, "name the input");
-    assert_refused(run_regsim("sweep", TRACE, "again"), 2, "unexpected 'again'");
+    assert_refused(run_regsim("run", TRACE, "again"), 2, "unexpected 'again'");
     assert_refused(run_regsim("sweep", "absent.cu"), 2, "cannot open absent.cu");
     assert_refused(run_shell("cat %s | \"$REGSIM_PROGRAM\" sweep /dev/stdin", TRACE), 2, "save it to a file");
     assert_refused(run_regsim("sweep", TRACE, "--grid"), 2, "--grid needs a value");

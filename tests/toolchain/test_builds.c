@@ -189,7 +189,8 @@ static void builds_disassembled_together_keep_their_own_addresses(void **state)
         builds[i] = build;
         build = (Build){0};
     }
-    assert_ok(module_disassemble(module, (Build *[]){&builds[0], &builds[1]}, 2, 1, &diag), &diag);
+    assert_ok(builds_disassemble((ModuleBuild[]){{module, &builds[0]}, {module, &builds[1]}}, 2, 1, &diag),
+              &diag);
     assert_true(builds[1].resources.spill_store_bytes < builds[0].resources.spill_store_bytes);
     assert_int_equal(builds[1].resources.shared_bytes % (128 * 4), 0); /* whole warps, not 120 threads */
     build_free(&builds[0]);

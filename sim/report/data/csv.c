@@ -110,6 +110,8 @@ bool report_csv(const Result *result, Buffer *out)
     if (!is_study || !result->study.is_later_shard) add_header(axes, out);
     for (size_t i = 0; i < count; i++) {
         json_t *sweep = sweep_json(&sweeps[i]), *rows = json_object_get(sweep, "variants");
+        if (sweeps[i].error)
+            json_push(rows, json_pack("{ss so}", "status", "failed", "reason", json_text(sweeps[i].error)));
         for (size_t row = 0; row < json_array_size(rows); row++)
             add_point(axes, sweeps[i].setting, sweep, json_array_get(rows, row), out);
         json_decref(sweep);

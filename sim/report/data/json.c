@@ -289,6 +289,9 @@ static void add_advice(json_t *json, const Sweep *sweep, Arena *arena)
 
 json_t *sweep_json(const Sweep *sweep)
 {
+    if (sweep->error)
+        return json_pack("{si so so sn s[]}", "schema", JSON_SCHEMA, "input", json_text(sweep->path), "error",
+                         json_text(sweep->error), "best", "variants");
     Arena arena = {0};
     json_t *json = document();
     add_what_was_swept(json, sweep);
@@ -371,7 +374,12 @@ static json_t *study_json(const Study *study)
         json_push(axes, json_text(study->axes.items[axis]));
     size_t fastest = study_fastest(study);
     set_count(json, "fastest", fastest < study->count ? (double)fastest : NAN);
-    json_t *sweeps = set_array(json, "sweeps");
+    Arena arena = {0};
+    size_t timed;
+    const size_t *order = study_order(study, &timed, &arena);
+    json_t *ranking = set_array(json, "ranking"), *sweeps = set_array(json, "sweeps");
+    for (size_t i = 0; i < timed; i++) json_push(ranking, json_integer((json_int_t)order[i]));
+    arena_free(&arena);
     for (size_t i = 0; i < study->count; i++) {
         json_t *sweep = sweep_json(&study->sweeps[i]), *setting = set_object(sweep, "setting");
         for (size_t axis = 0; axis < study->axes.count; axis++)

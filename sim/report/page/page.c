@@ -174,12 +174,16 @@ static const char *add_study_views(const Study *study, json_t *views, Arena *are
     for (size_t i = 0; i < study->count; i++) {
         const Sweep *sweep = &study->sweeps[i];
         const char *label = study->axes.count ? study_label(study, i, arena) : sweep->kernel;
-        json_push(views, page_view(sweep, label, NULL));
+        if (!sweep->error)
+            json_push(views, study->is_ranking ? sweep_view(sweep, label) : page_view(sweep, label, NULL));
     }
     size_t fastest = study_fastest(study);
     if (study->count == 1 || fastest == study->count) return NULL;
-    return arena_format(arena, "Of %zu settings, %s is the fastest.", study->count,
-                        study_label(study, fastest, arena));
+    const char *summary =
+        arena_format(arena, "Of %zu %s, %s is the fastest.", study->count,
+                     study->is_ranking ? "inputs" : "settings", study_label(study, fastest, arena));
+    size_t failed = study->count - json_array_size(views);
+    return failed ? arena_format(arena, "%s Left out for an error: %zu.", summary, failed) : summary;
 }
 
 bool report_page(const Result *result, WordList warnings, Buffer *out)
@@ -198,7 +202,11 @@ bool report_page(const Result *result, WordList warnings, Buffer *out)
     else
         json_push(views, result->kind == RESULT_DIFF ? diff_view(&result->diff, &arena)
                                                      : sweep_view(sweeps, sweeps->kernel));
-    page_of_views(views, summary, warnings, out);
+    bool has_views = json_array_size(views) > 0;
+    if (has_views)
+        page_of_views(views, summary, warnings, out);
+    else
+        json_decref(views);
     arena_free(&arena);
-    return true;
+    return has_views;
 }
