@@ -3,22 +3,13 @@
 
 #include <string.h>
 
+#include "base/vectorised.h"
 #include "isa/inst.h"
 
 enum { ROW_BYTES = WARP_SIZE * sizeof(uint32_t) };
 #define SIGN_BIT 0x80000000U
 
-/* A VECTORISED function is also compiled for AVX2 and FMA, and the loader picks. What it calls in its lane
- * loops must be LANE_INLINE, or the compiler will not inline it across the two instruction sets. */
-#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12 && !defined(__SANITIZE_ADDRESS__) &&        \
-    !defined(__SANITIZE_THREAD__)
-#define VECTORISED __attribute__((target_clones("arch=x86-64-v3", "default")))
-#define INDEPENDENT_TRIPS _Pragma("GCC ivdep")
-#else
-#define VECTORISED
-#define INDEPENDENT_TRIPS
-#endif
-#define LANE_INLINE __attribute__((always_inline)) static inline
+#define LANE_INLINE ALWAYS_INLINE
 
 /* For loops in which no lane reads what another writes. */
 #define EACH_LANE INDEPENDENT_TRIPS for (size_t lane = 0; lane < WARP_SIZE; lane++)

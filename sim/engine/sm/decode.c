@@ -201,6 +201,7 @@ TimedInst *decode_program(const Program *program, const Machine *machine)
         memset(caches, 0xff, sizeof caches);
         for (uint32_t i = block->first; i < block->first + block->count; i++) {
             code[i] = decode(&program->insts[i], machine);
+            code[i].index = i;
             if (code[i].action == ACTION_FENCE &&
                 program->insts[block->first + block->count - 1].op == OP_UCGABAR_ARV) {
                 code[i].starts_cluster_barrier = true;

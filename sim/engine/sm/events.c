@@ -3,7 +3,7 @@
 #include <assert.h>
 
 typedef struct {
-    Sm sm;
+    Sm sm; /* first, so that each leads to the other */
     ResidentCta *ctas;
     SimWarp *warps; /* by slot; one whose `cta` is NULL is free */
     unsigned cta_count, next_core;
@@ -28,7 +28,7 @@ static void plan_launch(Launcher *launcher)
 }
 
 /* A warp goes to the sub-core that holds the fewest, which therefore has registers for it. */
-static SimWarp *take_slot(Launcher *launcher)
+static SimWarp *take_slot(Launcher *launcher, ResidentCta *cta, unsigned index_in_cta)
 {
     Sm *sm = &launcher->sm;
     unsigned core = launcher->next_core;
@@ -42,7 +42,7 @@ static SimWarp *take_slot(Launcher *launcher)
     assert(sm->cores[core].warp_count < MAX_CORE_WARPS &&
            "occupancy admits more warps than a sub-core holds");
     SimWarp *warp = &launcher->warps[slot];
-    *warp = (SimWarp){.slot = slot, .first_local_line = first_local_line(slot)};
+    *warp = (SimWarp){.cta = cta, .index_in_cta = index_in_cta, .slot = slot, .first_local_line = first_local_line(slot)};
     sm->cores[core].held_slots++;
     subcore_add_warp(&sm->cores[core], warp);
     return warp;
@@ -70,9 +70,8 @@ static void end_cta(Launcher *launcher, ResidentCta *cta)
     plan_launch(launcher);
 }
 
-static void end_warp(Launcher *launcher, SimWarp *warp, Cycle now)
+void sm_end_warp(Sm *sm, SimWarp *warp, Cycle now)
 {
-    Sm *sm = &launcher->sm;
     ResidentCta *cta = warp->cta;
     if (sm->observer.finished) sm->observer.finished(sm->observer.view, warp->slot, warp->issued_at + 1);
     subcore_remove_warp(warp->core, warp);
@@ -84,7 +83,7 @@ static void end_warp(Launcher *launcher, SimWarp *warp, Cycle now)
     if (cta->live_warps)
         sync_settle(sm, cta, now);
     else
-        end_cta(launcher, cta);
+        end_cta((Launcher *)sm, cta);
 }
 
 static void mark_window(Launcher *launcher, Cycle now)
@@ -112,11 +111,7 @@ static bool start_cta(Launcher *launcher, Cycle now)
     sm->tally->busy_cycles[UNIT_LAUNCH] += launcher->launch_spacing;
     plan_launch(launcher);
 
-    for (unsigned i = 0; i < warp_count; i++) {
-        cta->warps[i] = take_slot(launcher);
-        cta->warps[i]->cta = cta;
-        cta->warps[i]->index_in_cta = i;
-    }
+    for (unsigned i = 0; i < warp_count; i++) cta->warps[i] = take_slot(launcher, cta, i);
     for (unsigned i = 0; i < warp_count; i++) {
         SimWarp *warp = cta->warps[i];
         if (sm->observer.started)
@@ -124,7 +119,7 @@ static bool start_cta(Launcher *launcher, Cycle now)
                                  warp->slot % sm->core_count);
         WarpStatus state = warp_start(sm, warp, now);
         if (state == WARP_FAILED) return false;
-        if (state == WARP_ENDED) end_warp(launcher, warp, now);
+        if (state == WARP_ENDED) sm_end_warp(sm, warp, now);
     }
     for (unsigned core = 0; core < sm->core_count; core++) subcore_plan(&sm->cores[core]);
     return true;
@@ -148,11 +143,10 @@ static void stop_early(Sm *sm, Cycle now)
 static bool run_events(Launcher *launcher)
 {
     Sm *sm = &launcher->sm;
-    SubCore *const cores = sm->cores, *const cores_end = cores + sm->core_count;
     Cycle stop = sm->job->stop_cycle ? sm->job->stop_cycle : NEVER;
     for (Cycle before = 0;;) {
-        Cycle now = MIN(launcher->next_launch, timers_next(sm));
-        for (const SubCore *core = cores; core < cores_end; core++) now = MIN(now, core->next_cycle);
+        Cycle now = MIN(launcher->next_launch, timers_next(sm)), issue = sm_next_issue(sm);
+        now = MIN(now, issue);
         assert(now >= before && "time runs forward");
         before = now;
         if (now >= NEVER) return !launcher->live_ctas || report_deadlock(launcher);
@@ -163,14 +157,7 @@ static bool run_events(Launcher *launcher)
         while (timers_next(sm) == now) timers_fire_next(sm);
         while (launcher->next_launch == now)
             if (!start_cta(launcher, now)) return false;
-        for (SubCore *core = cores; core < cores_end; core++) {
-            if (core->next_cycle != now) continue;
-            SimWarp *warp = core->next_warp;
-            WarpStatus state = warp_issue(sm, warp, now);
-            if (state == WARP_FAILED) return false;
-            if (state == WARP_ENDED) end_warp(launcher, warp, now);
-            subcore_plan(core);
-        }
+        if (!sm_issue(sm, now, MIN(launcher->next_launch, stop))) return false;
     }
 }
 
@@ -183,7 +170,7 @@ static void set_up(Launcher *launcher, InstProfile *profile)
     sm->code = decode_program(sm->program, machine);
     sm->tally = &sm->run->whole;
     if (job->observer) sm->observer = *job->observer;
-    sm->ledger = (StallLedger){sm->tally, sm->observer.stalled ? &sm->observer : NULL, sm->code, profile};
+    sm->ledger = (StallLedger){sm->tally, sm->observer.stalled ? &sm->observer : NULL, profile};
 
     sm->core_count = (unsigned)machine->sm_schedulers;
     sm->cores = xcalloc(sm->core_count, sizeof *sm->cores);

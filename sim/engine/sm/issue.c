@@ -3,7 +3,9 @@
 #include "base/call.h"
 #include "engine/lines/lines.h"
 #include "engine/sm/pipes.h"
+#include "engine/sm/plan.h"
 #include "engine/sm/sm.h"
+#include "engine/sm/stalls.h"
 
 enum { VISITS_BETWEEN_POLLS = 4096 };
 
@@ -16,8 +18,17 @@ static bool is_owed_release(const SimWarp *warp)
            (inst->action == ACTION_AWAIT_COUNT && warp->owed[inst->counted_scoreboard] > inst->threshold);
 }
 
+/* The release after which no more than its next instruction's threshold remain. */
+static Wait counted_release(const SimWarp *warp)
+{
+    unsigned board = warp->inst->counted_scoreboard, outstanding = warp->inst->threshold - warp->owed[board];
+    if (outstanding >= MIN(warp->release_count[board], (unsigned)RELEASE_HISTORY)) return (Wait){0};
+    Cycle release = warp->releases[board][(warp->release_count[board] - 1 - outstanding) % RELEASE_HISTORY];
+    return (Wait){release, warp->scoreboards[board].why};
+}
+
 /* Works out what the warp's next instruction must wait for, besides the stall count. */
-__attribute__((always_inline)) static inline void ready_next(Sm *sm, SimWarp *warp, Wait wait)
+ALWAYS_INLINE void ready_next(Sm *sm, SimWarp *warp, Wait wait)
 {
     const TimedInst *inst = warp->inst;
     if (warp->owing && is_owed_release(warp)) {
@@ -28,13 +39,7 @@ __attribute__((always_inline)) static inline void ready_next(Sm *sm, SimWarp *wa
     }
     for (unsigned mask = inst->wait_mask; mask; mask &= mask - 1)
         wait = later(wait, warp->scoreboards[__builtin_ctz(mask)]);
-    unsigned board = inst->counted_scoreboard, outstanding = inst->threshold - warp->owed[board];
-    if (inst->action == ACTION_AWAIT_COUNT &&
-        outstanding < MIN(warp->release_count[board], (unsigned)RELEASE_HISTORY)) {
-        Cycle release =
-            warp->releases[board][(warp->release_count[board] - 1 - outstanding) % RELEASE_HISTORY];
-        wait = later(wait, (Wait){release, warp->scoreboards[board].why});
-    }
+    if (inst->action == ACTION_AWAIT_COUNT) wait = later(wait, counted_release(warp));
     if (sm->fetch.near.too_small &&
         ((inst - sm->code) % INSTS_PER_LINE == 0 || warp->fixed.why == STALL_BRANCH))
         wait = later(
@@ -97,7 +102,7 @@ static void hold_for_result(SimWarp *warp, double sources_read, double done, Sta
     hold_scoreboard(warp, warp->inst->write_scoreboard, (Wait){round_up(done), why});
 }
 
-static inline void use_pipe(Sm *sm, SimWarp *warp, double interval, double queued, Cycle now)
+ALWAYS_INLINE void use_pipe(Sm *sm, SimWarp *warp, double interval, double queued, Cycle now)
 {
     const TimedInst *inst = warp->inst;
     double start = inst->pipe == PIPE_NONE ? (double)now
@@ -212,9 +217,9 @@ static void send_order(Sm *sm, SimWarp *warp, Cycle now)
     if (warp->visit.sync_count) sync_after_access(sm, warp, inst->access, now);
 }
 
-static void book_issue(Sm *sm, SimWarp *warp, Cycle now)
+ALWAYS_INLINE void book_issue(Sm *sm, SimWarp *warp, Cycle now)
 {
-    if (now > warp->issued_at + 1) stalls_book(&sm->ledger, warp, now);
+    if (now > warp->issued_at + 1) stalls_book_issue(&sm->ledger, warp, now);
     if (sm->observer.issued)
         sm->observer.issued(sm->observer.view, warp->slot, now, (uint32_t)(warp->inst - sm->code),
                             warp->visit.mask, subcore_choice(warp->core, warp));
@@ -232,7 +237,7 @@ static void book_issue(Sm *sm, SimWarp *warp, Cycle now)
 }
 
 /* After the last instruction of a basic block, the only place for a branch or a wait for other warps. */
-static WarpStatus leave_block(Sm *sm, SimWarp *warp, Cycle now)
+__attribute__((noinline)) static WarpStatus leave_block(Sm *sm, SimWarp *warp, Cycle now)
 {
     const TimedInst *inst = warp->inst;
     bool syncs = warp->visit.sync_count || inst->may_suspend;
@@ -255,14 +260,10 @@ static WarpStatus leave_block(Sm *sm, SimWarp *warp, Cycle now)
     return WARP_GOES_ON;
 }
 
-WarpStatus warp_issue(Sm *sm, SimWarp *warp, Cycle now)
+__attribute__((noinline)) static void use_other_unit(Sm *sm, SimWarp *warp, Cycle now)
 {
     const TimedInst *inst = warp->inst;
-    assert(now > warp->issued_at && now >= warp->core->free_at && "a sub-core issues once a cycle");
-    assert(now >= MAX(warp->fixed.until, warp->variable.until) && "only a ready warp issues");
-    book_issue(sm, warp, now);
     switch ((Action)inst->action) {
-    case ACTION_COMPUTE: use_pipe(sm, warp, inst->interval, 0, now); break;
     case ACTION_QUEUE:
         use_pipe(sm, warp, inst->interval, (float)sm->machine->sm_pipe_queue * inst->interval, now);
         break;
@@ -289,10 +290,49 @@ WarpStatus warp_issue(Sm *sm, SimWarp *warp, Cycle now)
     case ACTION_RESIZE:
     case ACTION_ARRIVE:
     case ACTION_SYNCHRONISE:
+    case ACTION_COMPUTE:
     case ACTION_AWAIT_COUNT: break;
     }
+}
+
+/* Issues the warp's next instruction and readies the one after it. */
+ALWAYS_INLINE WarpStatus warp_issue(Sm *sm, SimWarp *warp, Cycle now)
+{
+    const TimedInst *inst = warp->inst;
+    assert(now > warp->issued_at && now >= warp->core->free_at && "a sub-core issues once a cycle");
+    assert(now >= warp->fixed.until && now >= warp->variable.until && "only a ready warp issues");
+    book_issue(sm, warp, now);
+    if (inst->action == ACTION_COMPUTE)
+        use_pipe(sm, warp, inst->interval, 0, now);
+    else
+        use_other_unit(sm, warp, now);
     if (inst + 1 == warp->block_end) return leave_block(sm, warp, now);
-    warp->inst++;
+    warp->inst = inst + 1;
     ready_next(sm, warp, (Wait){0});
     return WARP_GOES_ON;
+}
+
+VECTORISED bool sm_issue(Sm *sm, Cycle now, Cycle limit)
+{
+    SubCore *const cores = sm->cores, *const cores_end = cores + sm->core_count;
+    for (;;) {
+        for (SubCore *core = cores; core < cores_end; core++) {
+            if (core->next_cycle != now) continue;
+            SimWarp *warp = core->next_warp;
+            WarpStatus state = warp_issue(sm, warp, now);
+            if (state == WARP_FAILED) return false;
+            if (state == WARP_ENDED) {
+                sm_end_warp(sm, warp, now);
+                limit = now;
+            }
+            if (core->policy == POLICY_OLDEST_BLOCK)
+                plan_oldest_block(core);
+            else
+                subcore_plan(core);
+        }
+        Cycle next = sm_next_issue(sm);
+        assert(next >= now && "time runs forward");
+        if (next >= limit || next >= timers_next(sm)) return true;
+        now = next;
+    }
 }

@@ -4,7 +4,7 @@
  *
  * Hardware chooses afresh in every cycle. This plans the first cycle in which any warp can issue, and plans
  * again whenever a warp's waits change, so that idle cycles cost nothing. */
-#include "engine/sm/sm.h"
+#include "engine/sm/plan.h"
 
 void subcore_init(SubCore *core, const Machine *machine)
 {
@@ -20,6 +20,12 @@ void subcore_init(SubCore *core, const Machine *machine)
 void subcore_add_warp(SubCore *core, SimWarp *warp)
 {
     warp->core = core;
+    warp->sibling = warp;
+    SimWarp *youngest = core->warp_count ? core->warps[core->warp_count - 1] : NULL;
+    if (youngest && youngest->cta == warp->cta) {
+        warp->sibling = youngest->sibling;
+        youngest->sibling = warp;
+    }
     warp->rank = core->warp_count++;
     core->warps[warp->rank] = warp;
     core->ready_at[warp->rank] = NEVER;
@@ -28,6 +34,9 @@ void subcore_add_warp(SubCore *core, SimWarp *warp)
 
 void subcore_remove_warp(SubCore *core, SimWarp *warp)
 {
+    SimWarp *before = warp;
+    while (before->sibling != warp) before = before->sibling;
+    before->sibling = warp->sibling;
     core->warp_count--;
     for (unsigned rank = warp->rank; rank < core->warp_count; rank++) {
         core->warps[rank] = core->warps[rank + 1];
@@ -39,16 +48,10 @@ void subcore_remove_warp(SubCore *core, SimWarp *warp)
     if (core->last_rank >= warp->rank) core->last_rank = (core->last_rank - 1) % MAX_CORE_WARPS;
 }
 
-static inline Cycle earliest_issue(const SubCore *core, unsigned rank)
-{
-    Cycle open = MAX(core->pipe_open[core->wanted_pipe[rank]], core->free_at);
-    return MAX(core->ready_at[rank], open);
-}
-
 /* Each policy is an order among the warps that can issue first. */
 static inline void prefer(SubCore *core, unsigned rank, Cycle *best, unsigned *best_rank)
 {
-    Cycle cycle = earliest_issue(core, rank);
+    Cycle cycle = MAX(subcore_unblocked_at(core, rank), core->free_at);
     if (cycle < *best) *best = cycle, *best_rank = rank;
 }
 
@@ -89,34 +92,25 @@ static void prefer_next_in_turn(SubCore *core, Cycle *best, unsigned *best_rank)
     }
 }
 
-/* Each ready warp, oldest first, has a chance to win for its block; then that block's warps take turns. */
-static void prefer_older_cta(SubCore *core, Cycle *best, unsigned *best_rank)
+void subcore_throw_ahead(SubCore *core)
 {
-    Cycle first = *best;
-    uint8_t ready[MAX_CORE_WARPS];
-    unsigned count = 0;
-    for (unsigned rank = 0, warps = core->warp_count; rank < warps; rank++) {
-        if (core->ready_at[rank] > first) continue;
-        Cycle cycle = earliest_issue(core, rank);
-        if (cycle > first) continue;
-        if (cycle < first) first = cycle, count = 0;
-        ready[count++] = (uint8_t)rank;
+    uint64_t wins = core->wins;
+    uint32_t random = core->random;
+    for (unsigned next = core->throws_left; next < 2 * THROWS_AT_ONCE; next++) {
+        random = random * 1664525U + 1013904223U;
+        wins |= (uint64_t)(random < core->age_bias) << next;
     }
-    if (first == *best || !count) return;
-    unsigned winner = 0;
-    while (winner + 1 < count && (core->random = core->random * 1664525U + 1013904223U) >= core->age_bias)
-        winner++;
-    const SimWarp *chosen = core->warps[ready[winner]];
-    for (unsigned i = 0; count > 1 && i < count; i++) {
-        const SimWarp *warp = core->warps[ready[i]];
-        if (warp->cta == chosen->cta && warp->issued_at < chosen->issued_at) chosen = warp;
-    }
-    *best = first;
-    *best_rank = chosen->rank;
+    core->wins = wins;
+    core->random = random;
+    core->throws_left = 2 * THROWS_AT_ONCE;
 }
 
 void subcore_plan(SubCore *core)
 {
+    if (core->policy == POLICY_OLDEST_BLOCK) {
+        plan_oldest_block(core);
+        return;
+    }
     Cycle best = NEVER, floor = core->free_at;
     unsigned best_rank = 0;
     bool greedy = core->policy != POLICY_ROUND_ROBIN && core->policy != POLICY_TWO_LEVEL;
@@ -127,10 +121,8 @@ void subcore_plan(SubCore *core)
     else if (core->policy == POLICY_GREEDY_OLDEST)
         for (unsigned rank = 0; best > floor && rank < core->warp_count; rank++)
             prefer(core, rank, &best, &best_rank);
-    else if (!greedy)
+    else
         prefer_next_in_turn(core, &best, &best_rank);
-    else if (best > floor)
-        prefer_older_cta(core, &best, &best_rank);
     core->next_cycle = best;
     core->next_warp = core->warps[best_rank];
 }

@@ -2,6 +2,7 @@
  * and sm_run; the rest is shared by the files of this folder. */
 #pragma once
 
+#include "base/vectorised.h"
 #include "engine/chip/chip.h"
 #include "engine/lines/lines.h"
 #include "engine/prediction.h"
@@ -87,6 +88,7 @@ typedef struct {
     float interval, latency;
     float unit_share; /* of its unit that it holds meanwhile */
     uint32_t access;
+    uint32_t index; /* in Program.insts */
     uint8_t action, pipe, unit; /* Action, Pipe, Unit; UNIT_COUNT for none */
     uint8_t stall, wait_mask, write_scoreboard, read_scoreboard;
     uint8_t extra_slots;     /* cycles after its issue in which nothing else can issue */
@@ -125,17 +127,17 @@ typedef struct {
     StallReason why;
 } Wait;
 
-static inline Wait later(Wait a, Wait b)
+ALWAYS_INLINE Wait later(Wait a, Wait b)
 {
     return b.until > a.until ? b : a;
 }
 
-static inline bool waits_for_others(StallReason why)
+ALWAYS_INLINE bool waits_for_others(StallReason why)
 {
     return why == STALL_BARRIER || why == STALL_MBARRIER || why == STALL_REGISTER_POOL;
 }
 
-static inline Cycle round_up(double time)
+ALWAYS_INLINE Cycle round_up(double time)
 {
     return (Cycle)(time + 0.999);
 }
@@ -178,6 +180,7 @@ typedef struct SimWarp {
     unsigned registers_wanted; /* while it waits in a setmaxnreg */
     struct ResidentCta *cta;
     struct SubCore *core;
+    struct SimWarp *sibling; /* a ring of its CTA's live warps on that sub-core */
     uint64_t first_local_line;
     unsigned slot, index_in_cta;
     unsigned rank; /* among its sub-core's warps, oldest first */
@@ -413,14 +416,16 @@ typedef struct {
 
 /* A sub-core: one warp scheduler with its pipes and register banks. */
 
-enum { MAX_CORE_WARPS = 256, CLOSED_HISTORY = 128 };
+enum { MAX_CORE_WARPS = 256, CLOSED_HISTORY = 128, RECENT_CYCLES = 63 };
 
 /* The latest spans of cycles in which something was closed to ready warps, in order and apart. */
 typedef struct {
+    uint64_t count;
+    Cycle until;     /* of the latest */
+    uint64_t recent; /* a bit for each of the RECENT_CYCLES before that, the last one lowest */
     struct {
         Cycle from, until;
     } spans[CLOSED_HISTORY];
-    uint64_t count;
 } ClosedSpans;
 
 typedef struct SubCore {
@@ -435,6 +440,8 @@ typedef struct SubCore {
     unsigned held_slots; /* its warps, and ended ones whose CTA goes on */
     WarpPolicy policy;
     uint32_t age_bias, random; /* a chance out of 2^32, and the dice */
+    unsigned throws_left;      /* of those that were made ahead */
+    uint64_t wins;             /* a bit for each of them, the next one lowest */
     bool half_width_multiply;
     Cycle pipe_open[PIPE_COUNT];
     double pipe_free_at[PIPE_COUNT];
@@ -456,7 +463,7 @@ void subcore_add_warp(SubCore *core, SimWarp *warp);
 void subcore_remove_warp(SubCore *core, SimWarp *warp);
 
 /* Call when a warp's next instruction or its waits have changed, and then plan again. */
-static inline void subcore_update_warp(SubCore *core, const SimWarp *warp)
+ALWAYS_INLINE void subcore_update_warp(SubCore *core, const SimWarp *warp)
 {
     core->ready_at[warp->rank] = MAX(warp->fixed.until, warp->variable.until);
     core->wanted_pipe[warp->rank] = warp->inst->pipe;
@@ -470,7 +477,6 @@ Choice subcore_choice(const SubCore *core, const SimWarp *warp);
 typedef struct {
     Tally *tally;
     const Observer *observer; /* NULL unless it wants stalls */
-    const TimedInst *code;
     InstProfile *profile;
 } StallLedger;
 
@@ -524,16 +530,24 @@ struct Sm {
 void timers_add(Sm *sm, Timer added);
 void timers_fire_next(Sm *sm);
 
-static inline Cycle timers_next(const Sm *sm)
+ALWAYS_INLINE Cycle timers_next(const Sm *sm)
 {
     return sm->timers.count ? sm->timers.items[0].at : NEVER;
 }
 
+ALWAYS_INLINE Cycle sm_next_issue(const Sm *sm)
+{
+    Cycle next = NEVER;
+    for (const SubCore *core = sm->cores; core < sm->cores + sm->core_count; core++)
+        next = MIN(next, core->next_cycle);
+    return next;
+}
+
 /* Brings Tally.cycles up to `now`. The time before an issue counts as often as that instruction does, so a
  * shortened loop stretches time only while it is what the SM works on. */
-static inline void sm_tally_time(Sm *sm, Cycle now, double weight)
+ALWAYS_INLINE void sm_tally_time(Sm *sm, Cycle now, double weight)
 {
-    if (now <= sm->tallied_until) return;
+    now = MAX(now, sm->tallied_until);
     sm->tally->cycles += weight * (double)(now - sm->tallied_until);
     sm->tallied_until = now;
 }
@@ -542,8 +556,10 @@ typedef enum { WARP_GOES_ON, WARP_ENDED, WARP_FAILED } WarpStatus;
 
 /* Readies a new warp's first instruction. */
 WarpStatus warp_start(Sm *sm, SimWarp *warp, Cycle now);
-/* Issues the warp's next instruction and readies the one after it. */
-WarpStatus warp_issue(Sm *sm, SimWarp *warp, Cycle now);
+/* Makes the issues of cycle `now`, and those of later ones before `limit` until a timer is due or a warp has
+ * ended. False on failure. */
+bool sm_issue(Sm *sm, Cycle now, Cycle limit);
+void sm_end_warp(Sm *sm, SimWarp *warp, Cycle now);
 /* Readies the next instruction of a warp that was suspended. */
 void warp_resume(Sm *sm, SimWarp *warp, Wait wait);
 /* Holds a scoreboard until a time that is not known yet, and later gives that time. */

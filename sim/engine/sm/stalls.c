@@ -1,4 +1,4 @@
-#include "engine/sm/sm.h"
+#include "engine/sm/stalls.h"
 
 typedef struct {
     const StallLedger *ledger;
@@ -15,7 +15,7 @@ static inline void book_until(Booking *booking, Cycle until, StallReason why)
     ledger->tally->stall_cycles[why] += booking->weight * (double)(until - booking->booked);
     if (booking->observer)
         booking->observer->stalled(booking->observer->view, booking->warp->slot, booking->booked, until, why,
-                                   (uint32_t)(booking->warp->inst - ledger->code));
+                                   booking->warp->inst->index);
     booking->booked = until;
 }
 
@@ -45,7 +45,7 @@ static void book_ready_cycles(Booking *booking, Cycle now)
     Pipe pipe = booking->warp->inst->pipe;
     const ClosedSpans *closed = &core->pipe_closed[pipe];
     uint64_t bank_span = first_span_after(&core->banks_closed, booking->booked);
-    StallReason why = pipe == PIPE_MEMORY ? STALL_MEMORY_QUEUE : STALL_PIPE;
+    StallReason why = stall_for_pipe(pipe);
     uint64_t span = first_span_after(closed, booking->booked);
     /* A wait that is older than the pipe's whole history was for the pipe too. */
     if (closed->count - span == CLOSED_HISTORY)
@@ -57,11 +57,11 @@ static void book_ready_cycles(Booking *booking, Cycle now)
     book_open_pipe(booking, &bank_span, now);
 }
 
-static void book(const StallLedger *ledger, const Observer *observer, const SimWarp *warp, Cycle now)
+void stalls_book(const StallLedger *ledger, const SimWarp *warp, Cycle now)
 {
-    Booking booking = {ledger, observer, warp, warp->visit.weight, warp->issued_at + 1};
+    Booking booking = {ledger, ledger->observer, warp, warp->visit.weight, warp->issued_at + 1};
 
-    ledger->profile[warp->inst - ledger->code].stall_cycles +=
+    ledger->profile[warp->inst->index].stall_cycles +=
         warp->visit.weight * (double)(now - booking.booked);
     book_until(&booking, MIN(warp->banks_until, now), STALL_BANKS);
     book_until(&booking, MIN(warp->fixed.until, now), warp->fixed.why);
@@ -69,11 +69,7 @@ static void book(const StallLedger *ledger, const Observer *observer, const SimW
     if (booking.booked < now) book_ready_cycles(&booking, now);
 }
 
-/* The usual case gets a copy of its own, with no calls in it. */
-__attribute__((flatten)) void stalls_book(const StallLedger *ledger, const SimWarp *warp, Cycle now)
+__attribute__((flatten)) void stalls_book_ready(const StallLedger *ledger, const SimWarp *warp, Cycle from, Cycle now)
 {
-    if (ledger->observer)
-        book(ledger, ledger->observer, warp, now);
-    else
-        book(ledger, NULL, warp, now);
+    book_ready_cycles(&(Booking){ledger, NULL, warp, warp->visit.weight, from}, now);
 }
