@@ -86,7 +86,8 @@ static bool print_cta(const Trace *trace, int64_t cta, Shortening shortening, Di
     bool ok = walk_cta(trace, (uint64_t)cta, shortening, add_visit, &text, diag);
     printf("\n#BEGIN_TB\n\nthread block = %" PRId64 ",0,0\n", cta);
     for (unsigned warp = 0; warp < launch_warps_per_cta(&trace->launch); warp++) {
-        printf("\nwarp = %u\ninsts = %" PRIu64 "\n%s", warp, text.counts[warp], buffer_text(&text.lines[warp]));
+        printf("\nwarp = %u\ninsts = %" PRIu64 "\n%s", warp, text.counts[warp],
+               buffer_text(&text.lines[warp]));
         buffer_free(&text.lines[warp]);
     }
     puts("\n#END_TB");
@@ -108,7 +109,8 @@ static bool print_trace(const Subject *subject, int64_t ctas, int64_t trips, Dia
            resources->shared_bytes + trace.launch.dynamic_shared_bytes, resources->registers,
            trace.program->arch, SHARED_WINDOW, LOCAL_WINDOW);
     bool ok = true;
-    for (int64_t cta = 0; ok && cta < ctas; cta++) ok = print_cta(&trace, cta, keep_trips((uint32_t)trips), diag);
+    for (int64_t cta = 0; ok && cta < ctas; cta++)
+        ok = print_cta(&trace, cta, keep_trips((uint32_t)trips), diag);
     executor_free(executor);
     return ok;
 }
@@ -123,7 +125,8 @@ int main(int argc, char **argv)
               parse_integer(argv[2], 1, INT32_MAX, "the number of blocks", NULL, &ctas, &diag) &&
               parse_integer(argv[3], 0, INT32_MAX, "the number of trips", NULL, &trips, &diag) &&
               model_load("h100", &request.machine, &diag) &&
-              (subject = subject_open(&request, NULL, &diag)) != NULL && print_trace(subject, ctas, trips, &diag);
+              (subject = subject_open(&request, NULL, &diag)) != NULL &&
+              print_trace(subject, ctas, trips, &diag);
     subject_close(subject);
     if (!ok) fprintf(stderr, "%s\n", diag_message(&diag));
     Status status = diag.status;

@@ -1,6 +1,6 @@
 /* A VECTORISED function is also compiled for AVX2, FMA and the bit instructions of their time, and the loader
- * picks. What it calls in its inner loops must be ALWAYS_INLINE, or the compiler will not inline it across the
- * two instruction sets. */
+ * picks. What it calls in its inner loops must be ALWAYS_INLINE, or the compiler will not inline it across
+ * the two instruction sets. */
 #pragma once
 
 #if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12 && !defined(__SANITIZE_ADDRESS__) &&        \

@@ -116,6 +116,25 @@ static void stall_reasons_add_up_to_the_cycles(void **state)
     }
 }
 
+/* With no observer, the engine sums the stalls in another way. */
+static void an_observer_changes_no_stall(void **state)
+{
+    (void)state;
+    double seen[STALL_COUNT] = {0};
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        prepare(1, 1 + seed % 16, 5);
+        rig.machine.sm_scheduler = (double)(seed / 8 % (POLICY_OLDEST_BLOCK + 1));
+        cycles_of(seed);
+        Prediction watched = rig.prediction;
+        rig.is_unwatched = true;
+        assert_true(cycles_of(seed) == watched.cycles);
+        assert_memory_equal(rig.prediction.stall_cycles, watched.stall_cycles, sizeof watched.stall_cycles);
+        for (StallReason why = 0; why < STALL_COUNT; why++) seen[why] += watched.stall_cycles[why];
+    }
+    assert_true(seen[STALL_PIPE] && seen[STALL_BANKS] && seen[STALL_MEMORY_QUEUE] &&
+                seen[STALL_NOT_SELECTED]);
+}
+
 static void assert_extrapolates(unsigned blocks, unsigned trips)
 {
     prepare(blocks, 4, trips);
@@ -142,6 +161,7 @@ int main(void)
         cmocka_unit_test(a_better_machine_never_slows_one_warp),
         cmocka_unit_test(time_respects_the_issue_and_bandwidth_bounds),
         cmocka_unit_test(stall_reasons_add_up_to_the_cycles),
+        cmocka_unit_test(an_observer_changes_no_stall),
         cmocka_unit_test(extrapolated_waves_and_trips_match_the_exact_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

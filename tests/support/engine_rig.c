@@ -219,8 +219,8 @@ static bool watch(Script *script, const Trace *trace)
     memset(rig->stalled, 0, sizeof rig->stalled);
     Observer observer = {script, on_start, on_stall, on_issue, on_finish};
     Diag diag = {0};
-    bool ok = predict(&rig->machine, trace, &(PredictOptions){.exact = rig->exact, .observer = &observer},
-                      &rig->prediction, &diag);
+    PredictOptions options = {.exact = rig->exact, .observer = rig->is_unwatched ? NULL : &observer};
+    bool ok = predict(&rig->machine, trace, &options, &rig->prediction, &diag);
     snprintf(rig->error, sizeof rig->error, "%s", diag_message(&diag));
     prediction_free(&rig->prediction);
     diag_free(&diag);

@@ -15,6 +15,7 @@ typedef struct {
     /* Every access is at its operand's offset, plus these multiples of the lane, trip, warp and block. */
     int64_t lane_stride, trip_stride, warp_stride, block_stride;
     bool exact;
+    bool is_unwatched; /* there is no observer, so only `prediction` is a result */
     /* By warp of the CTA: the records of its visits to each of the first basic blocks, up to one whose
      * `access` is 0. */
     Sync syncs[RIG_SYNCING][RIG_SYNCING][RIG_SYNCING];

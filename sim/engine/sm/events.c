@@ -42,7 +42,8 @@ static SimWarp *take_slot(Launcher *launcher, ResidentCta *cta, unsigned index_i
     assert(sm->cores[core].warp_count < MAX_CORE_WARPS &&
            "occupancy admits more warps than a sub-core holds");
     SimWarp *warp = &launcher->warps[slot];
-    *warp = (SimWarp){.cta = cta, .index_in_cta = index_in_cta, .slot = slot, .first_local_line = first_local_line(slot)};
+    *warp = (SimWarp){
+        .cta = cta, .index_in_cta = index_in_cta, .slot = slot, .first_local_line = first_local_line(slot)};
     sm->cores[core].held_slots++;
     subcore_add_warp(&sm->cores[core], warp);
     return warp;

@@ -43,8 +43,8 @@ ALWAYS_INLINE unsigned longest_waiting(const SimWarp *winner, const Cycle *unblo
     return least % MAX_CORE_WARPS;
 }
 
-/* The last warp goes on unless another can issue sooner. Then each of those, oldest first, has a chance to win
- * for its CTA, whose warps take turns. */
+/* The last warp goes on unless another can issue sooner. Then each of those, oldest first, has a chance to
+ * win for its CTA, whose warps take turns. */
 ALWAYS_INLINE void plan_oldest_block(SubCore *core)
 {
     Cycle last = core->last_warp ? subcore_unblocked_at(core, core->last_rank) : NEVER;

@@ -88,7 +88,7 @@ typedef struct {
     float interval, latency;
     float unit_share; /* of its unit that it holds meanwhile */
     uint32_t access;
-    uint32_t index; /* in Program.insts */
+    uint32_t index;             /* in Program.insts */
     uint8_t action, pipe, unit; /* Action, Pipe, Unit; UNIT_COUNT for none */
     uint8_t stall, wait_mask, write_scoreboard, read_scoreboard;
     uint8_t extra_slots;     /* cycles after its issue in which nothing else can issue */

@@ -61,15 +61,15 @@ void stalls_book(const StallLedger *ledger, const SimWarp *warp, Cycle now)
 {
     Booking booking = {ledger, ledger->observer, warp, warp->visit.weight, warp->issued_at + 1};
 
-    ledger->profile[warp->inst->index].stall_cycles +=
-        warp->visit.weight * (double)(now - booking.booked);
+    ledger->profile[warp->inst->index].stall_cycles += warp->visit.weight * (double)(now - booking.booked);
     book_until(&booking, MIN(warp->banks_until, now), STALL_BANKS);
     book_until(&booking, MIN(warp->fixed.until, now), warp->fixed.why);
     book_until(&booking, MIN(warp->variable.until, now), warp->variable.why);
     if (booking.booked < now) book_ready_cycles(&booking, now);
 }
 
-__attribute__((flatten)) void stalls_book_ready(const StallLedger *ledger, const SimWarp *warp, Cycle from, Cycle now)
+__attribute__((flatten)) void stalls_book_ready(const StallLedger *ledger, const SimWarp *warp, Cycle from,
+                                                Cycle now)
 {
     book_ready_cycles(&(Booking){ledger, NULL, warp, warp->visit.weight, from}, now);
 }
