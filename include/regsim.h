@@ -24,6 +24,10 @@ extern "C" {
 /* Of the library, such as "0.1.0". */
 const char *regsim_version(void);
 
+/* More folders, with colons between, in which every later call looks for a tool of NVIDIA's that it finds
+ * nowhere else. The text is not copied, and must last while calls are made. NULL takes them away. */
+void regsim_set_tool_path(const char *folders);
+
 /* What to ask. These functions copy their arguments and report nothing: a misspelt option, a bad value or a
  * lack of memory becomes the error of the call that is given the options. */
 

@@ -5,10 +5,16 @@
 #include <string.h>
 
 #include "base/call.h"
+#include "toolchain/tool.h"
 
 const char *regsim_version(void)
 {
     return REGSIM_VERSION;
+}
+
+void regsim_set_tool_path(const char *folders)
+{
+    tool_set_host_folders(folders);
 }
 
 regsim_options *regsim_options_new(void)

@@ -126,5 +126,8 @@ void kernel_infer_parameters(Kernel *kernel, Arena *arena);
 const char *kernel_type_mismatch(const Kernel *kernel, const Arguments *arguments, size_t index,
                                  Arena *arena);
 
+/* The same launch, with its parameter's type before each argument that is only a number. */
+LaunchFlags kernel_type_numbers(const Kernel *kernel, LaunchFlags flags, Arena *arena);
+
 /* The identifier in a demangled name, without result, scopes, template arguments and parameters. */
 char *kernel_identifier(const char *name);

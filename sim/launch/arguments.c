@@ -56,8 +56,31 @@ static bool add_pointer(ArgumentLayout *layout, const ArgumentField *field, cons
     if (!room) return false;
     memcpy(room, value, size);
     VEC_PUSH(&layout->pointers,
-             (ArgumentPointer){room - layout->bytes.data, layout->arguments->buffers.count});
+             (ArgumentPointer){room - layout->bytes.data, layout->arguments->buffers.count, field->inset});
     return add_buffer(layout, field, name);
+}
+
+static bool check_inset(uint64_t inset, uint64_t size, Diag *diag)
+{
+    return inset <= size ||
+           diag_fail(diag, "an offset of %" PRIu64 " bytes is past the end of a buffer of %" PRIu64, inset,
+                     size);
+}
+
+static bool add_alias(ArgumentLayout *layout, const ArgumentField *field)
+{
+    const Arguments *arguments = layout->arguments;
+    const Argument *owner = field->count - 1 < arguments->parameters.count
+                                ? &arguments->parameters.items[field->count - 1]
+                                : NULL;
+    if (!owner || !owner->pointer_count)
+        return diag_fail(layout->diag, "argument %" PRIu64 " must come before this one, and have a buffer",
+                         field->count);
+    uint32_t buffer = owner->pointers->buffer;
+    if (!check_inset(field->inset, arguments->buffers.items[buffer].size, layout->diag)) return false;
+    char *room = make_room(layout, sizeof(uint64_t), sizeof(uint64_t));
+    if (room) VEC_PUSH(&layout->pointers, (ArgumentPointer){room - layout->bytes.data, buffer, field->inset});
+    return room;
 }
 
 /* CUDA 13 aligns a CUtensorMap to its size, and CUDA 12 to half of that, which padding can ask for. */
@@ -88,15 +111,16 @@ static bool add_texture(ArgumentLayout *layout, const ArgumentField *field, cons
 static bool check_field(const ArgumentField *field, Diag *diag)
 {
     const Fill *fill = &field->fill;
-    if (field->kind > FIELD_TEXTURE || fill->type >= ELEMENT_TYPE_COUNT || fill->rule > FILL_FILE)
+    if (field->kind > FIELD_ALIAS || fill->type >= ELEMENT_TYPE_COUNT || fill->rule > FILL_FILE)
         return diag_fail(diag, "the kind, the type or the fill is not one that regsim has");
-    if (field->kind == FIELD_NUMBER) return true;
+    if (field->kind == FIELD_NUMBER || field->kind == FIELD_ALIAS) return true;
     if (field->kind == FIELD_TENSOR_MAP && !tensor_map_check(&field->map, diag)) return false;
     if (field->kind == FIELD_TEXTURE && !texture_check(&field->texture, diag)) return false;
     uint64_t most = field_count_limit(field);
     if (!field->count || field->count > most)
         return diag_fail(diag, "the element count must be from 1 to %" PRIu64 ", not %" PRIu64, most,
                          field->count);
+    if (!check_inset(field->inset, field->count * element_bytes(fill->type), diag)) return false;
     if (fill->rule == FILL_RANDOM && element_is_real(fill->type) &&
         !(fill->low < fill->high && isfinite(fill->high - fill->low)))
         return diag_fail(diag, "the range %g..%g is empty or too wide", fill->low, fill->high);
@@ -116,6 +140,7 @@ static bool add_field(ArgumentLayout *layout, ArgumentField field, const char *n
     if (!field.fill.seed) field.fill.seed = mix64(position);
     if (field.kind == FIELD_BUFFER)
         return add_pointer(layout, &field, name, &(uint64_t){0}, sizeof(uint64_t), sizeof(uint64_t));
+    if (field.kind == FIELD_ALIAS) return add_alias(layout, &field);
     if (field.kind == FIELD_TENSOR_MAP) return add_tensor_map(layout, &field, name);
     if (field.kind == FIELD_TEXTURE) return add_texture(layout, &field, name);
     if (field.kind == FIELD_PADDING) return make_room(layout, field.count, 1);

@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     uint32_t offset;
     uint32_t buffer; /* index into Arguments.buffers */
+    uint64_t inset;  /* how many bytes into the buffer it points */
 } ArgumentPointer;
 
 /* Bytes of an argument that stand for an object of the driver's: a TensorMap, whose address is among the
@@ -109,6 +110,7 @@ typedef enum {
     FIELD_PADDING,    /* `count` zero bytes */
     FIELD_TENSOR_MAP, /* `map`, over a buffer of `count` elements */
     FIELD_TEXTURE,    /* the handle of `texture`, whose texels are `count` elements */
+    FIELD_ALIAS,      /* a pointer into the first buffer of parameter `count`, counted from 1 */
 } FieldKind;
 
 /* A `fill.seed` of 0 stands for the one that `--arg` gives at this position. A buffer's `fill.contents` are
@@ -116,6 +118,7 @@ typedef enum {
 typedef struct {
     FieldKind kind;
     uint64_t bits, count;
+    uint64_t inset; /* of a buffer or an alias, as in ArgumentPointer */
     Fill fill;
     union {
         TensorMap map;

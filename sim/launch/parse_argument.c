@@ -2,7 +2,8 @@
  *
  *   argument := [ VARIABLE "=" ] ( value | [ "buf:" ] "struct:" field { "," field } )
  *   value    := TYPE ":" NUMBER
- *             | "buf:" TYPE ":" COUNT [ ":" fill ]      a pointer to a buffer
+ *             | "buf:" TYPE ":" COUNT [ ":offset=" BYTES ] [ ":" fill ]   a pointer to a buffer
+ *             | "alias:" POSITION [ ":offset=" BYTES ]  a pointer to an earlier argument's buffer
  *             | "array:" TYPE ":" COUNT [ ":" fill ]    the elements themselves
  *             | "tmap:" TYPE ":" sides ":" sides { ":" option } [ ":" fill ]
  *             | "tex:" TYPE [ "x" CHANNELS ] ":" sides [ ":linear" ] [ ":" fill ]
@@ -180,7 +181,40 @@ static bool parse_fill(ArgumentParser *parser, char *rest, ArgumentField *field)
     return diag_fail(parser->diag, "%s takes no value", word);
 }
 
-/* elements := TYPE ":" COUNT [ ":" fill ] */
+/* Cuts the next word off `*rest` if it is `option`, or starts with an `option` that ends in '='. Gives what
+ * follows that in the word, or NULL. */
+static char *take_option(ArgumentParser *parser, char **rest, const char *option)
+{
+    if (!*rest) return NULL;
+    *rest = trim(*rest);
+    size_t length = strlen(option);
+    bool is_next = strncasecmp(*rest, option, length) == 0 &&
+                   (option[length - 1] == '=' || strchr(": \t", (*rest)[length]));
+    return is_next ? next_word(parser, rest, ":") + length : NULL;
+}
+
+static bool parse_inset(ArgumentParser *parser, char **rest, ArgumentField *field)
+{
+    const char *text = take_option(parser, rest, "offset=");
+    int64_t bytes = 0;
+    bool parsed = !text || parse_integer(text, 0, MAX_BUFFER_BYTES, "the offset", NULL, &bytes, parser->diag);
+    field->inset = (uint64_t)bytes;
+    return parsed;
+}
+
+/* alias := POSITION [ ":offset=" BYTES ] */
+static bool parse_alias(ArgumentParser *parser, char *rest, ArgumentField *field)
+{
+    int64_t position;
+    if (!parse_integer(next_word(parser, &rest, ":"), 1, INT32_MAX, "the argument's position", NULL,
+                       &position, parser->diag))
+        return false;
+    *field = (ArgumentField){.kind = FIELD_ALIAS, .count = (uint64_t)position};
+    return parse_inset(parser, &rest, field) &&
+           (!rest || diag_fail(parser->diag, "write alias:POSITION or alias:POSITION:offset=BYTES"));
+}
+
+/* elements := TYPE ":" COUNT [ ":offset=" BYTES ] [ ":" fill ] */
 static bool parse_elements(ArgumentParser *parser, char *rest, FieldKind kind, ArgumentField *field)
 {
     *field = (ArgumentField){.kind = kind, .fill = {.rule = FILL_RANDOM, .high = 1}};
@@ -195,6 +229,7 @@ static bool parse_elements(ArgumentParser *parser, char *rest, FieldKind kind, A
         return diag_fail(parser->diag, "the count is of elements, not bytes: for %s, write %" PRId64, typed,
                          (count + width - 1) / width);
     field->count = (uint64_t)count;
+    if (kind == FIELD_BUFFER && !parse_inset(parser, &rest, field)) return false;
     return !rest || parse_fill(parser, rest, field);
 }
 
@@ -207,18 +242,6 @@ static unsigned parse_sides(char *text, unsigned most_sides, int64_t largest, co
         if (!parse_integer(trim(strsep(&text, "xX")), 1, largest, what, NULL, &sides[count], diag)) return 0;
     if (text) diag_record(diag, STATUS_BAD_INPUT, NULL, "it may have at most %u dimensions", most_sides);
     return text ? 0 : count;
-}
-
-/* Cuts the next word off `*rest` if it is `option`, or starts with an `option` that ends in '='. Gives what
- * follows that in the word, or NULL. */
-static char *take_option(ArgumentParser *parser, char **rest, const char *option)
-{
-    if (!*rest) return NULL;
-    *rest = trim(*rest);
-    size_t length = strlen(option);
-    bool is_next = strncasecmp(*rest, option, length) == 0 &&
-                   (option[length - 1] == '=' || strchr(": \t", (*rest)[length]));
-    return is_next ? next_word(parser, rest, ":") + length : NULL;
 }
 
 /* They count elements, from the second dimension on. */
@@ -332,6 +355,7 @@ static bool parse_field(ArgumentParser *parser, char *rest)
     const char *head = next_word(parser, &rest, ":");
     if (!rest) return diag_fail(parser->diag, "write TYPE:VALUE, as in i32:64, or buf:TYPE:COUNT[:FILL]");
     if (strcasecmp(head, "buf") == 0) return parse_elements(parser, rest, FIELD_BUFFER, field);
+    if (strcasecmp(head, "alias") == 0) return parse_alias(parser, rest, field);
     if (strcasecmp(head, "array") == 0) return parse_elements(parser, rest, FIELD_ARRAY, field);
     if (strcasecmp(head, "tmap") == 0) return parse_tensor_map(parser, rest, field);
     if (strcasecmp(head, "tex") == 0) return parse_texture(parser, rest, false, field);

@@ -84,9 +84,10 @@ static bool settle_launch(Subject *subject, const Request *request, Diag *diag)
 {
     Launch *launch = &subject->launch.shape;
     if (subject->recorded_numbers) subject->compiled.comment = NULL;
-    if (!launch_resolve(&request->launch, subject->compiled.comment, launch, &subject->launch.arguments,
-                        diag))
-        return false;
+    LaunchFlags flags = kernel_type_numbers(subject->kernel, request->launch, &subject->arena), comment = {0};
+    if (subject->compiled.comment)
+        comment = kernel_type_numbers(subject->kernel, *subject->compiled.comment, &subject->arena);
+    if (!launch_resolve(&flags, &comment, launch, &subject->launch.arguments, diag)) return false;
     if (!launch->cta.x) launch->cta = required_cta(subject->kernel);
     if (!launch->grid.x || !launch->cta.x)
         return refuse_incomplete_launch(subject,

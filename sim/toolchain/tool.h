@@ -14,8 +14,12 @@ typedef struct {
 typedef enum { TOOL_NVCC, TOOL_PTXAS, TOOL_NVDISASM, TOOL_CUOBJDUMP, TOOL_NVLINK } Tool;
 
 /* Looks on PATH, in the .cuda folder of the checkout that regsim was built in, in $CUDA_HOME, $CUDA_PATH and
- * /usr/local/cuda. Gives an absolute path to free, or NULL with STATUS_MISSING_TOOL. */
+ * /usr/local/cuda, on $REGSIM_TOOL_PATH and in the host's folders. Gives an absolute path to free, or NULL
+ * with STATUS_MISSING_TOOL. */
 char *tool_find(const Toolkit *toolkit, Tool tool, Diag *diag);
+
+/* As regsim_set_tool_path. */
+void tool_set_host_folders(const char *list);
 
 /* Starts a cache key for the tool's output, from which install of it is found. Runs nothing. */
 bool tool_start_key(const Toolkit *toolkit, Tool tool, Digest *key, Diag *diag);

@@ -121,6 +121,25 @@ static void mistakes_are_explained(void **state)
     assert_refuses("struct:buf:f32:8,real:1", "field 2: 'real' is not a type");
 }
 
+static void pointers_may_share_a_buffer(void **state)
+{
+    (void)state;
+    Arguments arguments = {0};
+    Diag diag = {0};
+    add(&arguments, "buf:u8:4");
+    assert_int_equal(add(&arguments, "buf:f32:8:offset=4:iota")->pointers->inset, 4);
+    ArgumentPointer alias = *add(&arguments, "struct:i32:1,alias:2:offset=32")->pointers;
+    assert_true(alias.offset == 8 && alias.buffer == 1 && alias.inset == 32);
+    assert_int_equal(arguments.buffers.count, 2);
+    assert_false(arguments_add(&arguments, "alias:2:offset=33", NULL, NULL, &diag));
+    assert_contains(diag_message(&diag), "past the end of a buffer of 32");
+    assert_refuses("alias:1", "argument 1 must come before this one");
+    assert_refuses("alias:1:zeros", "write alias:POSITION");
+    assert_refuses("buf:f32:8:offset=33", "past the end");
+    diag_free(&diag);
+    arguments_free(&arguments);
+}
+
 static void assert_mismatch(const char *texts, const char *cause)
 {
     ExecRig rig;
@@ -229,6 +248,7 @@ int main(void)
         cmocka_unit_test(a_launch_is_named_by_its_content),
         cmocka_unit_test(a_launch_from_data_equals_one_from_text),
         cmocka_unit_test(mistakes_are_explained),
+        cmocka_unit_test(pointers_may_share_a_buffer),
         cmocka_unit_test(arguments_must_suit_the_kernel),
         cmocka_unit_test(variables_start_with_the_values_given),
     };

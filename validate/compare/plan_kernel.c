@@ -16,9 +16,9 @@ static const char *portable_text(const Pipeline *pipeline, const Argument *argum
 {
     static const char FILE_FILL[] = ":file=";
     const char *text = argument->text;
-    const char *folder = words_contain(pipeline->request->launch.arguments, text)
-                             ? NULL
-                             : pipeline->subject->compiled.comment->folder;
+    const LaunchFlags *comment = pipeline->subject->compiled.comment;
+    const char *folder =
+        !comment || words_contain(pipeline->request->launch.arguments, text) ? NULL : comment->folder;
     Buffer portable = {0};
     for (const char *fill; folder && (fill = strstr(text, FILE_FILL));) {
         const char *path = fill + strlen(FILE_FILL);

@@ -116,9 +116,11 @@ static void *bind_argument(Bindings *bindings, const Argument *argument, Diag *d
     uint8_t *bytes = ARENA_NEW(&bindings->arguments.arena, uint8_t, argument->size + STRUCT_PADDING);
     memcpy(bytes, argument->bytes, argument->size);
     if (bindings->arguments.is_recorded) move_pointers(bindings, bytes, argument->size);
-    for (uint32_t i = 0; i < argument->pointer_count; i++)
-        memcpy(bytes + argument->pointers[i].offset, &bindings->buffers[argument->pointers[i].buffer],
-               sizeof(void *));
+    for (uint32_t i = 0; i < argument->pointer_count; i++) {
+        const ArgumentPointer *pointer = &argument->pointers[i];
+        char *address = (char *)bindings->buffers[pointer->buffer] + pointer->inset;
+        memcpy(bytes + pointer->offset, &address, sizeof address);
+    }
     for (uint32_t i = 0; i < argument->object_count; i++)
         if (!bind_object(bindings, argument->objects[i].is_tensor_map, bytes + argument->objects[i].offset,
                          diag))

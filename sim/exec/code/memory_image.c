@@ -145,9 +145,11 @@ uint64_t constant_regions(const MemoryImage *image, const Source *source, unsign
 static const uint8_t *resolve_argument(MemoryImage *image, const Argument *argument)
 {
     uint8_t *bytes = arena_copy(&image->arena, argument->bytes, argument->size, 1);
-    for (uint32_t i = 0; i < argument->pointer_count; i++)
-        memcpy(bytes + argument->pointers[i].offset, &image->regions.items[argument->pointers[i].buffer].base,
-               8);
+    for (uint32_t i = 0; i < argument->pointer_count; i++) {
+        const ArgumentPointer *pointer = &argument->pointers[i];
+        uint64_t address = image->regions.items[pointer->buffer].base + pointer->inset;
+        memcpy(bytes + pointer->offset, &address, sizeof address);
+    }
     return bytes;
 }
 

@@ -27,7 +27,7 @@ static Argument with_buffers(WriteSearch *search, Argument parameter)
         size_t index = range_index(search->launch, word);
         if (index == search->launch->range_count) continue;
         const DeviceRange *range = &search->launch->ranges[index];
-        pointers[parameter.pointer_count++] = (ArgumentPointer){offset, arguments->buffers.count};
+        pointers[parameter.pointer_count++] = (ArgumentPointer){offset, arguments->buffers.count, 0};
         VEC_PUSH(&arguments->buffers,
                  (ArgumentBuffer){range->name, range->size, range->size, .fill.type = ELEMENT_U8});
         VEC_PUSH(&search->ranges, index);

@@ -30,13 +30,19 @@ static char *program_in(const char *folder, const char *below, Tool tool)
     return NULL;
 }
 
-static char *find_on_path(Tool tool)
+static char *find_in_list(const char *list, Tool tool)
 {
-    const char *variable = getenv("PATH");
-    char *folders = xstrdup(variable ? variable : ""), *found = NULL;
+    char *folders = xstrdup(list ? list : ""), *found = NULL;
     for (char *rest = folders; rest && !found;) found = program_in(strsep(&rest, ":"), "", tool);
     free(folders);
     return found;
+}
+
+static _Atomic(const char *) host_folders;
+
+void tool_set_host_folders(const char *list)
+{
+    host_folders = list;
 }
 
 /* The program and the library lie in build/, and the tests in build/tests/. */
@@ -71,15 +77,17 @@ char *tool_find(const Toolkit *toolkit, Tool tool, Diag *diag)
                     TOOLS[tool].name, toolkit->folder);
         return NULL;
     }
-    if (!found) found = find_on_path(tool);
+    if (!found) found = find_in_list(getenv("PATH"), tool);
     if (!found) found = find_in_checkout(tool);
     const char *homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
     for (size_t i = 0; i < COUNT_OF(homes) && !found; i++) found = program_in(homes[i], "/bin", tool);
+    if (!found) found = find_in_list(getenv("REGSIM_TOOL_PATH"), tool);
+    if (!found) found = find_in_list(host_folders, tool);
     if (!found)
         diag_record(diag, STATUS_MISSING_TOOL, NULL,
                     "%s, which %s, is not on PATH or under CUDA_HOME: run ./dev cuda in regsim's checkout, "
-                    "or install "
-                    "the CUDA toolkit. Traces and SASS listings need no tools",
+                    "pip install 'regsim[cuda]' for its Python package, or install the CUDA toolkit. Traces "
+                    "and SASS listings need no tools",
                     TOOLS[tool].name, TOOLS[tool].purpose);
     return found;
 }
