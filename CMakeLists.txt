@@ -99,3 +99,6 @@ target_include_directories(benchmark.whole_launch PRIVATE tests)
 
 include(cmake/Library.cmake)
 include(cmake/Install.cmake)
+if(SKBUILD)
+  include(cmake/Wheel.cmake)
+endif()

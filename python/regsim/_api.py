@@ -1,0 +1,170 @@
+"""The public calls. Their keywords are the command's flags, with _ for -."""
+
+import importlib
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, overload
+
+from ._calls import announce, ask, check, run_batch, run_call
+from ._errors import Error
+from ._job import Code, Job
+from ._library import Format
+from ._results import Audit, Diff, Gpu, Gpus, Kernels, Occupancy, Prediction, Study, Sweep, build
+
+Shape = int | Sequence[int] | str
+
+# The module that has a `job_for` for the kernels of each package.
+_ADAPTERS = {"triton": ".triton", "numba": "._numba", "numba_cuda": "._numba", "cupy": "._cupy"}
+# These belong to a whole call, and not to one of its inputs.
+_COMMON_OPTIONS = ("progress", "jobs", "width", "colour", "unicode", "details", "no_cache")
+
+
+def _job_for(source: object, options: Mapping[str, Any]) -> Job:
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(source, tuple) and len(source) == 2 and isinstance(source[1], Mapping):
+        return _job_for(source[0], {**given, **source[1]})
+    if isinstance(source, str) and ("\n" in source or "__global__ " in source):
+        return Job(Code(source), given)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return Job(Code(bytes(source)), given)
+    if isinstance(source, str | os.PathLike) and b"\0" in os.fsencode(source):
+        raise Error("a path holds no NUL character: pass machine code as bytes")
+    if isinstance(source, str | os.PathLike | Code):
+        return Job(source, given)
+    for kind in type(source).__mro__:
+        if adapter := _ADAPTERS.get(kind.__module__.partition(".")[0]):
+            job: Job = importlib.import_module(adapter, __package__).job_for(source, given)
+            return job
+    raise Error(
+        f"a {type(source).__name__} is no input: give a path, source text, bytes, "
+        "or a kernel of Triton, Numba or CuPy"
+    )
+
+
+def _for_display(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A notebook shows the page, which is better with its listings and timelines."""
+    return {"details": "ipykernel" in sys.modules, **options}
+
+
+@overload
+def sweep(source: list[Any], /, **options: Any) -> Study: ...
+@overload
+def sweep(source: object, /, *, vary: Mapping[str, Iterable[Any]], **options: Any) -> Study: ...
+@overload
+def sweep(
+    source: object,
+    /,
+    *,
+    grid: Shape | None = ...,
+    block: Shape | None = ...,
+    args: Sequence[Any] | None = ...,
+    caps: Iterable[int] | str | None = ...,
+    gpu: str | os.PathLike[str] | None = ...,
+    **options: Any,
+) -> Sweep: ...
+def sweep(source: object, /, **options: Any) -> Any:
+    """Compares the variants of a kernel, such as its builds under each of `caps`.
+
+    `source` is a path, source text, bytes, or a kernel of Triton, Numba or CuPy. `args` has a number, array,
+    tensor or --arg text for each parameter. The result is a Study for a list of sources, in which an item may
+    be `(source, {its own options})`, for `vary` and for several GPUs; and a Program for a whole recording.
+    """
+    if not isinstance(source, list):
+        job = _job_for(source, options)
+        return run_call("sweep", [job.input], _for_display(job.options), Sweep)
+    common = {name: options.pop(name) for name in _COMMON_OPTIONS if name in options}
+    study = run_batch([_job_for(item, options) for item in source], common)
+    failures = [f"{each.input} is left out: {each.error}" for each in study.sweeps if each.error]
+    if len(failures) == len(source):
+        raise Error(study.sweeps[0].error or "", study)
+    announce([*study.warnings, *failures])
+    return study
+
+
+def _prediction(result: Sweep) -> Prediction:
+    if not isinstance(result, Sweep):
+        raise Error("that is several launches or GPUs: choose one, or use regsim.sweep", result)
+    variant = result.variants[0]
+    if variant.time_us is None:
+        raise Error(f"{result.kernel} has no time as {variant.name}: {variant.reason}", result)
+    return build(
+        Prediction,
+        variant._json,
+        _json=result._json,
+        _reports=result._reports,
+        warnings=result.warnings,
+        kernel=result.kernel,
+        gpu=result.gpu,
+    )
+
+
+def predict(
+    source: object,
+    /,
+    *,
+    grid: Shape | None = None,
+    block: Shape | None = None,
+    args: Sequence[Any] | None = None,
+    variant: str = "default",
+    **options: Any,
+) -> Prediction:
+    """The time of one build. One that cannot be built or launched raises Error."""
+    if "caps" in options or "variants" in options:
+        raise Error("predict times one build, such as variant='cap=64': regsim.sweep compares several")
+    launch = {"grid": grid, "block": block, "args": args, "variants": [variant], "no_advice": True}
+    job = _job_for(source, {**options, **launch})
+    return _prediction(run_call("sweep", [job.input], _for_display(job.options), Sweep))
+
+
+def run(source: object, /, **options: Any) -> Prediction:
+    """As `predict`, and its reports explain the time in depth."""
+    job = _job_for(source, options)
+    return _prediction(run_call("run", [job.input], _for_display(job.options), Sweep))
+
+
+def diff(a: object, b: object = None, /, **options: Any) -> Diff:
+    """Compares two sources under one launch, or one source under two values of `variant`, `gpu` or `toolkit`."""
+    jobs = [_job_for(source, options) for source in (a, b) if source is not None]
+    if not jobs:
+        raise Error("diff needs an input")
+    for name in "grid", "block", "cluster", "smem":
+        if len({repr(job.options.get(name)) for job in jobs}) > 1:
+            raise Error(
+                f"the two kernels differ in {name}, and a diff has one launch: use regsim.sweep([a, b])"
+            )
+    return run_call("diff", [job.input for job in jobs], _for_display(jobs[0].options), Diff)
+
+
+def trace(source: object, /, **options: Any) -> str:
+    """The text of a kernel's trace, which is an input that needs no tools."""
+    job = _job_for(source, options)
+    answer = ask("trace", [([job.input], job.options)])
+    check(answer, None)
+    return answer.reports[Format.TEXT]
+
+
+def kernels(source: str | bytes | os.PathLike[str] | Code, /, **options: Any) -> Kernels:
+    """Lists the kernels of a file, with their resources and parameters."""
+    job = _job_for(source, options)
+    return run_call("kernels", [job.input], job.options, Kernels)
+
+
+def audit(*sources: str | bytes | os.PathLike[str] | Code, **options: Any) -> Audit:
+    """Ranks the kernels of files and folders by what is worth a look. It needs no launch."""
+    return run_call("audit", [_job_for(source, options).input for source in sources], options, Audit)
+
+
+def occupancy(*, regs: int, block: Shape, **options: Any) -> Occupancy:
+    """Works out how many blocks fit on an SM."""
+    return run_call("occupancy", [], {"regs": regs, "block": block, **options}, Occupancy)
+
+
+def gpu(name: str | os.PathLike[str], /, **options: Any) -> Gpu:
+    """One model: of a card, an architecture or a file."""
+    return run_call("gpus", [], {"gpu": name, **options}, Gpu)
+
+
+def gpus() -> Gpus:
+    """The bundled models."""
+    return run_call("gpus", [], {}, Gpus)

@@ -1,0 +1,26 @@
+"""Where the library, the command and NVIDIA's wheels are."""
+
+import importlib.util
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+
+# The folders of tools in each package, the better first.
+_TOOL_FOLDERS = {"nvidia": ("cu[0-9]*/bin", "cuda_*/bin"), "triton": ("backends/nvidia/bin",)}
+
+
+def built_file(folder: str, name: str) -> Path:
+    """The wheel's own, or else that of the checkout which the package is imported from."""
+    installed = _PACKAGE / folder / name
+    return installed if installed.exists() else _PACKAGE.parents[1] / "build" / name
+
+
+def tool_path() -> str:
+    """Folders with colons between. It imports neither package."""
+    folders: list[Path] = []
+    for package, patterns in _TOOL_FOLDERS.items():
+        spec = importlib.util.find_spec(package)
+        for pattern in patterns:
+            for root in (spec and spec.submodule_search_locations) or ():
+                folders += sorted(Path(root).glob(pattern), reverse=True)
+    return ":".join(map(str, folders))
