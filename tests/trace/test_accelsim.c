@@ -1,8 +1,10 @@
 /* Accel-Sim traces, written here in each form that the tracer has had. */
+#include <inttypes.h>
 #include <lzma.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/random.h"
 #include "support/traces.h"
 
 #define HEADER(version, grid, block)                                                                         \
@@ -233,6 +235,81 @@ static void a_large_trace_keeps_runs_of_blocks(void **state)
     buffer_free(&text);
 }
 
+/* Each of these keeps its mask and its steps for a few trips, as the reader counts on lines that repeat. */
+typedef struct {
+    uint32_t mask;
+    unsigned mode;
+    int64_t steps[WARP_SIZE];
+} Habit;
+
+static void change_habit(Habit *habit, uint64_t *seed)
+{
+    static const uint32_t MASKS[] = {ALL_LANES, ALL_LANES, ALL_LANES, 0xff00, 0x80000401, 0x10, 0};
+    habit->mask = MASKS[random_next(seed) % COUNT_OF(MASKS)];
+    habit->mode = random_next(seed) % 3;
+    unsigned shift = 8 + random_next(seed) % 56;
+    bool is_strided = habit->mode == 1 || random_next(seed) % 4 == 0;
+    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+        habit->steps[lane] = is_strided && lane ? habit->steps[0] : (int64_t)random_next(seed) >> shift;
+}
+
+static void write_addresses(Buffer *text, const Habit *habit, uint64_t address, uint64_t lanes[WARP_SIZE])
+{
+    buffer_printf(text, " 4 %u 0x%" PRIx64, habit->mode, address);
+    if (habit->mode == 1) buffer_printf(text, " %" PRId64, habit->steps[0]);
+    lanes[__builtin_ctz(habit->mask)] = address;
+    for (uint32_t rest = habit->mask; rest &= rest - 1;) {
+        int64_t step = habit->steps[__builtin_ctz(rest)];
+        lanes[__builtin_ctz(rest)] = address += (uint64_t)step;
+        if (habit->mode == 0) buffer_printf(text, " 0x%" PRIx64, address);
+        if (habit->mode == 2) buffer_printf(text, " %" PRId64, step);
+    }
+}
+
+static void random_loops_are_played_as_written(void **state)
+{
+    (void)state;
+    enum { TRIPS = 300, LINES = 8, GLOBAL_LINE = 3, SHARED_LINE = 6, WINDOW = 1 << 24 };
+    static uint64_t lanes[TRIPS][LINES][WARP_SIZE];
+    static uint32_t masks[TRIPS][LINES];
+    for (uint64_t first_seed = 0; first_seed < 10; first_seed++) {
+        uint64_t seed = first_seed;
+        Habit habits[LINES];
+        Buffer text = {0};
+        buffer_printf(&text, HEADER("3", "1", "32") WARP("%d"), TRIPS * (LINES + 1) + 1);
+        for (unsigned trip = 0; trip < TRIPS; trip++) {
+            for (unsigned line = 0; line < LINES; line++) {
+                Habit *habit = &habits[line];
+                if (!trip || random_next(&seed) % 5 == 0) change_habit(habit, &seed);
+                const char *op = line == GLOBAL_LINE ? "LDG.E" : line == SHARED_LINE ? "LDS" : "FADD";
+                masks[trip][line] = habit->mask;
+                buffer_printf(&text, "%04x %08x 1 R0 %s 1 R2", 16 * line, habit->mask, op);
+                if (*op == 'L' && habit->mask)
+                    write_addresses(&text, habit, random_next(&seed) >> 16, lanes[trip][line]);
+                buffer_puts(&text, random_next(&seed) % 2 ? " 0\n" : " 0 \n");
+            }
+            buffer_printf(&text, "0080 %08x 0 BRA 0 0\n", trip + 1 < TRIPS ? ALL_LANES : 0);
+        }
+        buffer_puts(&text, "0090 ffffffff 0 EXIT 0 0\n" END);
+        TraceFile *file = parse_trace(text.data);
+        WarpPath path = read_warp_path(&file->trace, 0, 0, 0);
+        assert_int_equal(path.visits.count, TRIPS + 1);
+        assert_true(counted_insts(&file->trace, 0) == TRIPS * (LINES + 1) + 1);
+        for (unsigned i = 0; i < 2 * TRIPS; i++) {
+            unsigned trip = i / 2, line = i % 2 ? SHARED_LINE : GLOBAL_LINE;
+            const Access *access = &path.visits.items[trip].accesses[i % 2];
+            assert_int_equal(access->mask, masks[trip][line]);
+            for (unsigned lane = 0; lane < WARP_SIZE; lane++)
+                if (access->mask >> lane & 1)
+                    assert_int_equal(access_address(access, lane),
+                                     i % 2 ? lanes[trip][line][lane] % WINDOW : lanes[trip][line][lane]);
+        }
+        warp_path_free(&path);
+        trace_file_free(file);
+        buffer_free(&text);
+    }
+}
+
 static void a_list_leads_to_its_kernels(void **state)
 {
     (void)state;
@@ -275,6 +352,9 @@ static void faults_are_placed(void **state)
         {ONE_LINE "0000 ffffffff 0 NOP 0 0\n0000 ffffffff 0 EXIT 0 0\n", "this PC was '0 NOP 0' before"},
         {ONE_LINE "0000 ffffffff 0 NOP 0 0\n0000 ffffffff 0 NOP 0 0\n0000 ffffffff 0 NOP 0 0\n",
          "more instructions than"},
+#define TWO_LINES "0000 ffffffff 0 NOP 0 0\n0010 ffffffff 0 NOP 0 0\n"
+        {HEADER("3", "1", "32") WARP("5") TWO_LINES TWO_LINES TWO_LINES,
+         "test.trace:25:1: this warp has more instructions than"},
         {ONE_LINE "0000 ffffffff 0 NOP 0 0\nwarp = 0\n", "given twice"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) assert_trace_refused(CASES[i][0], CASES[i][1]);
@@ -302,6 +382,7 @@ int main(void)
         cmocka_unit_test(the_graph_follows_lanes_through_divergence),
         cmocka_unit_test(a_trace_that_is_cut_anywhere_runs_or_is_refused),
         cmocka_unit_test(a_large_trace_keeps_runs_of_blocks),
+        cmocka_unit_test(random_loops_are_played_as_written),
         cmocka_unit_test(a_list_leads_to_its_kernels),
         cmocka_unit_test(the_format_line_says_that_barriers_are_named),
         cmocka_unit_test(faults_are_placed),

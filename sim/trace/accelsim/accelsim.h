@@ -20,8 +20,16 @@ LineSource *lines_open(const InputFile *input, Diag *diag);
 void lines_close(LineSource *source);
 
 /* The next line that is not blank, ending in a NUL, with no blanks at either end. It lasts until the next
- * call. NULL at the end, and on an error, which then is in `diag`. */
+ * call, and LINE_PADDING bytes after it may be read. NULL at the end, and on an error, which then is in
+ * `diag`. */
+enum { LINE_PADDING = 16 };
 char *lines_next(LineSource *source, Diag *diag);
+/* The NUL of the last line given. */
+const char *lines_end(const LineSource *source);
+/* As much of the text after that line as has been read, with a NUL at `*end`. */
+const char *lines_ahead(const LineSource *source, const char **end);
+/* Passes over the first `count` lines of that text, which take `bytes`. */
+void lines_skip(LineSource *source, size_t count, size_t bytes);
 /* Of a character in the last line given. */
 Place *lines_place(const LineSource *source, const char *at, Place *place);
 /* Whether the last line given had no line end, as when a file is cut. */
@@ -59,7 +67,7 @@ bool accelsim_read(LineSource *lines, const char *name, const TraceOptions *opti
 const ListedKernel *kernel_list_choose(const KernelList *list, const char *path, const char *wanted,
                                        Diag *diag);
 
-/* ---- The instructions that each warp of an Accel-Sim trace ran, packed into a byte or two each, and served
+/* ---- The instructions that each warp of an Accel-Sim trace ran, packed into runs, and served
  * as visits. Past a budget of memory it keeps runs of neighbouring CTAs, spread evenly over the grid. */
 
 /* What a warp's next record is coded against. */
@@ -75,9 +83,10 @@ typedef struct {
 enum { MAX_OPEN_JUMPS = 6 };
 
 typedef struct {
-    Buffer records;
+    Buffer runs, addresses;
     Buffer tally; /* basic blocks, each with its number of visits; made by recording_finish */
     RecordContext last;
+    uint32_t run_length;     /* of the last run, which is still open */
     bool awaits_second_half; /* of an asynchronous copy in a raw trace */
     uint8_t jump_count;
     Jump jumps[MAX_OPEN_JUMPS];
@@ -87,6 +96,18 @@ typedef struct {
     uint64_t index;
     RecordedWarp *warps;
 } RecordedCta;
+
+/* The addresses of an instruction's active lanes. */
+typedef struct {
+    uint64_t first;          /* that of the lowest */
+    int64_t stride;          /* from lane to lane, unless there are offsets */
+    const uint64_t *offsets; /* from the first, by lane */
+    uint32_t shape;          /* as recording_shape gave it for those, or 0 */
+} SeenAddresses;
+
+typedef struct {
+    uint64_t offsets[WARP_SIZE];
+} LaneShape;
 
 /* Where the Nth instruction to be seen ended up. */
 typedef struct {
@@ -101,23 +122,29 @@ typedef struct {
     size_t bytes, budget;
     unsigned thinning; /* one run of CTAs in 2^thinning is kept */
     uint64_t lowest_local, local_end;
+    VEC(LaneShape) shapes; /* that many accesses may share */
+    Map shape_of_hash;
 
     const Program *program;
     const InstPlace *placements;
+    uint32_t *next_access; /* by instruction: the first from there on that has one, or the program's end */
 } Recording;
 
 /* It is released through `paths`. */
 Recording *recording_new(const AccelsimHeader *header, size_t budget);
 /* NULL for a CTA that is not kept. The pointer lasts until recording_make_room. */
 RecordedWarp *recording_warp(Recording *recording, uint64_t cta, unsigned warp);
-/* `addresses` is NULL unless the instruction has an access; then it holds those of the lanes in `mask`. */
-void recording_add(Recording *recording, RecordedWarp *warp, uint32_t inst, uint32_t mask,
-                   const uint64_t *addresses);
+void recording_add(Recording *recording, RecordedWarp *warp, uint32_t inst, uint32_t mask);
+/* Adds the `count` instructions that were first seen after the warp's last one, with its mask. */
+void recording_run_on(RecordedWarp *warp, uint32_t count);
+/* For the warp's last instruction, if that has an access and an active lane. It widens the stack frame to
+ * hold a local one. */
+void recording_add_addresses(Recording *recording, RecordedWarp *warp, const Inst *inst,
+                             const SeenAddresses *addresses);
+/* A number that stands for these offsets, or 0. One that is new takes one from `*allowance`. */
+uint32_t recording_shape(Recording *recording, const LaneShape *shape, uint8_t *allowance);
 /* Call when `bytes` is over `budget`. False if too little can be dropped. */
 bool recording_make_room(Recording *recording);
-
-/* Widens the stack frame to hold the access, if it is a local one. */
-void recording_note_frame(Recording *recording, const Inst *inst, uint32_t mask, const uint64_t *addresses);
 
 /* Makes the paths ready for use, and sets guarded[i] for each instruction that ever ran with fewer lanes than
  * the rest of its basic block. */
@@ -129,7 +156,17 @@ void recording_finish(Recording *recording, const Program *program, const InstPl
 #define NOT_SEEN UINT32_MAX
 enum { MAX_LISTED_OPERANDS = 16 };
 
+/* Most lines repeat all or part of their PC's last one, and need not be parsed again. */
 typedef struct {
+    Buffer text; /* of an instruction with addresses, what follows the first; of any other, the whole line */
+    uint32_t mask;
+    uint32_t shape; /* of those addresses; 0 if `text` is of no use */
+    bool runs_on;   /* after the instruction that was first seen before it, this line tells nothing new */
+    uint8_t shapes_left;
+} LineMemory;
+
+typedef struct {
+    LineMemory memory;
     Inst inst;        /* with the operands as listed, until seen_code_build */
     const char *text; /* the part of its line that never changes */
     uint32_t length;

@@ -27,9 +27,9 @@ struct LineSource {
     Buffer text;
     uint64_t total;
     unsigned long line_number;
-    char *line, *next, *end;    /* within `text` */
-    uint8_t input[CHUNK_BYTES]; /* compressed */
-    uint8_t chunk[CHUNK_BYTES]; /* not yet decoded */
+    char *line, *line_end, *next, *end; /* within `text` */
+    uint8_t input[CHUNK_BYTES];         /* compressed */
+    uint8_t chunk[CHUNK_BYTES];         /* not yet decoded */
 };
 
 bool is_xz(const void *head, size_t size)
@@ -154,6 +154,8 @@ static bool decode(LineSource *source, size_t size, Diag *diag)
     TextFault fault = text_decode(&source->decoder, source->chunk, size, source->at_end && !source->truncated,
                                   &source->text);
     text_drop_styling(&source->text);
+    buffer_add(&source->text, (char[LINE_PADDING]){0}, LINE_PADDING);
+    source->text.size -= LINE_PADDING;
     source->line = source->next = source->text.data;
     source->end = source->next + source->text.size;
     if (fault == TEXT_HAS_NUL)
@@ -202,12 +204,30 @@ char *lines_next(LineSource *source, Diag *diag)
         source->next = end ? end + 1 : source->end;
         for (end = end ? end : source->end; end > source->line && is_blank(end[-1]);) end--;
         *end = '\0';
+        source->line_end = end;
         char *start = source->line;
         while (is_blank(*start)) start++;
         if (*start) return start;
     }
     (void)diag_fail(diag, "%s has more than %d blank lines in a row", source->name, MOST_BLANK_LINES);
     return NULL;
+}
+
+const char *lines_end(const LineSource *source)
+{
+    return source->line_end;
+}
+
+const char *lines_ahead(const LineSource *source, const char **end)
+{
+    *end = source->end;
+    return source->next;
+}
+
+void lines_skip(LineSource *source, size_t count, size_t bytes)
+{
+    source->line_number += count;
+    source->next += bytes;
 }
 
 Place *lines_place(const LineSource *source, const char *at, Place *place)

@@ -2,234 +2,12 @@
  * grouped CTA := "#BEGIN_TB" "thread block =" x,y,z { "warp =" n "insts =" k { line } } "#END_TB"
  * raw line := x y z warp line */
 #include <ctype.h>
-#include <inttypes.h>
-#include <string.h>
 
-#include "isa/parse.h"
-#include "trace/accelsim/accelsim.h"
+#include "trace/accelsim/body.h"
 
-enum { MEMORY_BUDGET = 512 << 20, MASK_DIGITS = 8, MAX_JUMPS = 1 << 22, LONGEST_MNEMONIC = 200 };
+enum { MEMORY_BUDGET = 512 << 20, MASK_DIGITS = 8, MAX_JUMPS = 1 << 22 };
 enum { MOST_IDLE_LINES = 1 << 20 }; /* comments and headings in a row */
 #define NO_CTA_YET UINT64_MAX
-
-typedef struct {
-    LineSource *lines;
-    const char *at;
-    Diag *diag;
-    Program *program;
-    Recording *recording;
-    SeenCode code;
-    Arena texts;
-
-    bool is_grouped, in_warp, has_count, is_cut;
-    uint64_t cta, lines_left, idle_lines;
-    unsigned warp;
-    RecordedWarp *recorded; /* NULL while the CTA is not kept */
-} Body;
-
-#define body_fail(body, at, ...)                                                                             \
-    diag_fail_at((body)->diag, lines_place((body)->lines, at, &(Place){0}), __VA_ARGS__)
-
-static const char *skip_blanks(Body *body)
-{
-    while (*body->at == ' ' || *body->at == '\t') body->at++;
-    return body->at;
-}
-
-static unsigned digit_value(char letter)
-{
-    unsigned digit = (unsigned char)letter - '0', lower = ((unsigned char)letter | 0x20U) - 'a';
-    return digit < 10 ? digit : lower < 6 ? lower + 10 : 16;
-}
-
-static bool ends_token(char letter)
-{
-    return letter == ' ' || !letter || letter == '\t' || letter == ',';
-}
-
-/* Written out because strtoull would take most of the time on a large trace. */
-static bool read_number(Body *body, unsigned base, uint64_t max, const char *what, uint64_t *number)
-{
-    const char *start = skip_blanks(body);
-    const char *digits = base == 16 && start[0] == '0' && (start[1] | 0x20) == 'x' ? start + 2 : start,
-               *at = digits;
-    uint64_t value = 0;
-    for (unsigned digit; (digit = digit_value(*at)) < base; at++) value = value * base + digit;
-    *number = value;
-    body->at = at;
-    if (at == digits || !ends_token(*at)) return body_fail(body, start, "expected %s", what);
-    return (value <= max && at - digits <= (base == 16 ? 16 : 19)) ||
-           body_fail(body, start, "%s may be %" PRIu64 " at most", what, max);
-}
-
-static bool read_step(Body *body, const char *what, uint64_t *step)
-{
-    bool negative = *skip_blanks(body) == '-';
-    body->at += negative;
-    if (!read_number(body, 10, UINT64_MAX, what, step)) return false;
-    if (negative) *step = -*step;
-    return true;
-}
-
-/* register := ( "R" | "UR" | "P" | "UP" ) ( number | "Z" | "T" ); the highest number is the constant one. */
-static bool read_register(Body *body, Operand *operand)
-{
-    const char *start = skip_blanks(body);
-    bool is_uniform = toupper((unsigned char)*start) == 'U';
-    int file = toupper((unsigned char)start[is_uniform]);
-    if (file != 'R' && file != 'P') return body_fail(body, start, "expected a register");
-    *operand = operand_make(file == 'R' ? (is_uniform ? OPERAND_UREG : OPERAND_REG)
-                                        : (is_uniform ? OPERAND_UPRED : OPERAND_PRED));
-    uint64_t constant = file == 'P' ? 7 : is_uniform ? 63 : UINT8_MAX, number = constant;
-    body->at += is_uniform + 1;
-    if (toupper((unsigned char)*body->at) == (file == 'R' ? 'Z' : 'T'))
-        body->at++;
-    else if (!read_number(body, 10, file == 'R' ? UINT8_MAX : constant, "a register's number", &number))
-        return false;
-    if (number > constant && number != UINT8_MAX) /* which newer tracers write for URZ */
-        return body_fail(body, start, "a uniform register's number may be %" PRIu64 " at most", constant);
-    if (number < constant) operand->reg = number;
-    return true;
-}
-
-/* registers := count { register } */
-static bool read_registers(Body *body, const char *what, Operand *operands, uint8_t *count)
-{
-    uint64_t listed;
-    if (!read_number(body, 10, MAX_LISTED_OPERANDS - *count, what, &listed)) return false;
-    while (listed--)
-        if (!read_register(body, &operands[(*count)++])) return false;
-    return true;
-}
-
-static bool read_mnemonic(Body *body, Inst *inst)
-{
-    const char *start = skip_blanks(body);
-    size_t length = 0;
-    while (isalnum((unsigned char)start[length]) || start[length] == '.' || start[length] == '_') length++;
-    if (!isalpha((unsigned char)*start) || length > LONGEST_MNEMONIC)
-        return body_fail(body, start, "expected an opcode");
-    body->at += length;
-    const char *mnemonic = arena_strndup(&body->program->arena, start, length);
-    if (!inst_parse_text(mnemonic, &body->program->arena, inst, body->diag)) return false;
-    if (op_info(inst->op)->flags & OPF_NOT_RECORDED) *inst = inst_make(OP_UNKNOWN, mnemonic);
-    return trace_check_modifiers(inst, false, NULL, body->diag);
-}
-
-static bool is_jump(const Inst *inst)
-{
-    Opcode op = inst->op;
-    return inst_class(inst) == CLASS_BRANCH && op != OP_EXIT && op != OP_KILL && op != OP_BPT &&
-           op != OP_BSYNC && op != OP_WARPSYNC;
-}
-
-/* Those that the tracer's version adds after an instruction with no addresses. */
-static void read_immediates(const char *at, SeenInst *seen)
-{
-    char *end;
-    if (strtol(at, &end, 10) != 0) return;
-    for (unsigned i = 0; i < COUNT_OF(seen->immediates); i++) seen->immediates[i] = strtoll(end, &end, 10);
-}
-
-/* fixed part := registers mnemonic registers */
-static bool read_new_instruction(Body *body, uint32_t pc, uint32_t line)
-{
-    const char *start = body->at;
-    Operand operands[MAX_LISTED_OPERANDS];
-    uint8_t results = 0, count;
-    SeenInst seen = {.follower = NOT_SEEN, .leader = NOT_SEEN};
-    if (body->code.insts.count == MAX_TRACE_INSTS)
-        return body_fail(body, start, "more than %d different PCs", MAX_TRACE_INSTS);
-    if (!read_registers(body, "the number of results", operands, &results) ||
-        !read_mnemonic(body, &seen.inst))
-        return false;
-    count = results;
-    if (!read_registers(body, "the number of sources", operands, &count)) return false;
-    if (!*body->at) return body_fail(body, body->at, "expected the width of an access, or 0");
-    if (!(op_info(seen.inst.op)->flags & OPF_UNMODELLED)) {
-        seen.inst.operands = arena_copy(&body->program->arena, operands, count, sizeof *operands);
-        seen.inst.operand_count = count;
-        seen.inst.dst_count = results;
-    }
-    seen.inst.pc = pc;
-    seen.inst.line = line;
-    seen.length = body->at - start;
-    seen.text = arena_strndup(&body->texts, start, seen.length);
-    seen.has_addresses = inst_access_count(&seen.inst);
-    if (seen.inst.op == OP_LDGSTS)
-        diag_assume(
-            body->diag, "missing-addresses", 0.05,
-            "the trace has no shared addresses for LDGSTS; assuming that they have no bank conflicts");
-    seen.is_jump = is_jump(&seen.inst);
-    read_immediates(body->at, &seen);
-    VEC_PUSH(&body->code.insts, seen);
-    *map_slot(&body->code.index_of_pc, pc) = body->code.insts.count;
-    return true;
-}
-
-/* Passes over the text, but for its spacing and letter case, if the line goes on with it. */
-static bool accept_text(Body *body, const char *text)
-{
-    const char *at = body->at;
-    for (; *text; text += strspn(text, " \t"), at += strspn(at, " \t")) {
-        size_t length = strcspn(text, " \t");
-        if (strncasecmp(at, text, length) != 0) return false;
-        at += length, text += length;
-    }
-    body->at = at;
-    return true;
-}
-
-static bool read_instruction(Body *body, uint32_t pc, uint32_t line, uint32_t *index)
-{
-    const char *start = skip_blanks(body);
-    const uint64_t *known = map_find(&body->code.index_of_pc, pc);
-    *index = known ? *known - 1 : body->code.insts.count;
-    if (!known) return read_new_instruction(body, pc, line);
-    const SeenInst *seen = &body->code.insts.items[*index];
-    if (strncmp(start, seen->text, seen->length) == 0)
-        body->at += seen->length;
-    else if (accept_text(body, seen->text))
-        body->at -= *body->at != '\0';
-    return (body->at != start && (*body->at == ' ' || *body->at == '\t')) ||
-           body_fail(body, start,
-                     "this PC was '%s' before. Either the trace is damaged, or the kernel calls a "
-                     "separately compiled function, which regsim cannot tell from it",
-                     seen->text);
-}
-
-/* addresses := "0" { address } | "1" address stride | "2" address { step } */
-static bool read_addresses(Body *body, uint32_t mask, uint64_t addresses[WARP_SIZE])
-{
-    uint64_t mode, address, step = 0;
-    if (!read_number(body, 10, 2, "the address mode", &mode) ||
-        !read_number(body, 16, UINT64_MAX, "an address", &address) ||
-        (mode == 1 && !read_step(body, "a stride", &step)))
-        return false;
-    for (;;) {
-        addresses[__builtin_ctz(mask)] = address;
-        if (!(mask &= mask - 1)) return true;
-        if (mode == 0 && !read_number(body, 16, UINT64_MAX, "an address for each active lane", &address))
-            return false;
-        if (mode == 2 && !read_step(body, "a step for each active lane after the first", &step)) return false;
-        address += step;
-    }
-}
-
-/* access := width [ addresses ] */
-static bool read_access(Body *body, const Inst *inst, uint32_t mask, uint64_t addresses[WARP_SIZE])
-{
-    uint64_t width;
-    if (!read_number(body, 10, UINT16_MAX, "the width of the access", &width)) return false;
-    if (width && mask) return read_addresses(body, mask, addresses);
-    bool is_constant = op_info(inst->op)->space == SPACE_CONSTANT;
-    if (mask && !is_constant)
-        diag_assume(body->diag, "missing-addresses", 0.3,
-                    "the trace has no addresses for %s; assuming consecutive ones", op_info(inst->op)->name);
-    for (unsigned lane = 0; lane < WARP_SIZE; lane++)
-        addresses[lane] = is_constant ? 0 : lane * inst_access_bytes(inst);
-    return true;
-}
 
 static bool make_room(Body *body)
 {
@@ -244,39 +22,6 @@ static bool make_room(Body *body)
                          recording->budget >> 20);
     body->recorded = recording_warp(recording, body->cta, body->warp);
     return true;
-}
-
-/* Newer tracers mark where a spin loop starts and ends, with lines that are no instructions. */
-static bool accept_marker(Body *body, uint64_t pc)
-{
-    if (pc || !accept_text(body, " 0 REPLAY_")) return false;
-    diag_assume(body->diag, "recorded-spins", 0.5,
-                "the trace has spin loops, but not what they wait for; assuming that each spins as often as "
-                "was recorded");
-    return true;
-}
-
-/* line := [ source line ] pc mask fixed part access; what follows is ignored. */
-static bool read_line(Body *body)
-{
-    uint64_t line = 0, pc, mask, addresses[WARP_SIZE];
-    uint32_t index;
-    if ((body->recording->header.has_source_lines &&
-         !read_number(body, 10, UINT32_MAX, "a source line", &line)) ||
-        !read_number(body, 16, UINT32_MAX, "a PC", &pc) || !read_number(body, 16, ALL_LANES, "a mask", &mask))
-        return false;
-    if (accept_marker(body, pc)) return true;
-    if (!read_instruction(body, pc, line, &index)) return false;
-    const SeenInst *seen = &body->code.insts.items[index];
-    if (!body->is_grouped && seen->inst.op == OP_LDGSTS && (body->recorded->awaits_second_half ^= 1))
-        return true;
-    if (seen->has_addresses) {
-        if (!read_access(body, &seen->inst, mask, addresses)) return false;
-        recording_note_frame(body->recording, &seen->inst, mask, addresses);
-    }
-    seen_code_arrive(&body->code, body->recorded, index, mask);
-    recording_add(body->recording, body->recorded, index, mask, seen->has_addresses ? addresses : NULL);
-    return make_room(body);
 }
 
 /* coordinates := x [ "," ] y [ "," ] z */
@@ -326,7 +71,7 @@ static bool read_raw_line(Body *body)
 {
     if (!read_cta_index(body) || !read_warp(body)) return false;
     skip_to_instruction(body);
-    return !body->recorded || read_line(body);
+    return !body->recorded || (read_line(body) && make_room(body));
 }
 
 static void leave_warp(Body *body)
@@ -345,7 +90,7 @@ static bool read_group_heading(Body *body)
     if (body->cta != NO_CTA_YET && accept_text(body, "warp =")) {
         leave_warp(body);
         body->in_warp = true;
-        return read_warp(body) && (!body->recorded || !body->recorded->records.size ||
+        return read_warp(body) && (!body->recorded || !body->recorded->runs.size ||
                                    body_fail(body, start, "this warp of this block is given twice"));
     }
     if (body->in_warp && accept_text(body, "insts =")) {
@@ -360,7 +105,8 @@ static bool read_group_heading(Body *body)
 static bool read_body_line(Body *body, const char *line)
 {
     body->at = line;
-    bool starts_with_number = isxdigit((unsigned char)line[0]) && (line[1] | 0x20) != 'l';
+    body->end = lines_end(body->lines);
+    bool starts_with_number = digit_value(line[0]) < 16 && (line[1] | 0x20) != 'l';
     body->idle_lines = starts_with_number ? 0 : body->idle_lines + 1;
     if (body->idle_lines > MOST_IDLE_LINES)
         return body_fail(body, line, "more than %d lines in a row hold no instruction", MOST_IDLE_LINES);
@@ -374,7 +120,10 @@ static bool read_body_line(Body *body, const char *line)
     if (!starts_with_number || !body->has_count) return read_group_heading(body);
     if (!body->lines_left--)
         return body_fail(body, line, "this warp has more instructions than its 'insts =' says");
-    return !body->recorded || read_line(body);
+    if (!body->recorded) return true;
+    if (!read_line(body) || !make_room(body)) return false;
+    if (body->recorded) body->lines_left -= skip_known_lines(body, body->lines_left);
+    return true;
 }
 
 /* A faulty last line with no line end is where the file was cut. */
@@ -409,8 +158,8 @@ static size_t warn_of_gaps(const Body *body, const char *name)
     size_t present = 0, unfinished = 0, expected = recording->ctas.count * warps;
     for (size_t i = 0; i < expected; i++) {
         const RecordedWarp *warp = &recording->ctas.items[i / warps].warps[i % warps];
-        present += warp->records.size > 0;
-        unfinished += warp->records.size && body->code.insts.items[warp->last.inst].inst.op != OP_EXIT;
+        present += warp->runs.size > 0;
+        unfinished += warp->runs.size && body->code.insts.items[warp->last.inst].inst.op != OP_EXIT;
     }
     if (!present) return 0;
     if (present < expected || unfinished)

@@ -39,7 +39,7 @@ static uint32_t land_jumps(SeenCode *code, RecordedWarp *warp, uint32_t inst, ui
 void seen_code_arrive(SeenCode *code, RecordedWarp *warp, uint32_t inst, uint32_t mask)
 {
     SeenInst *seen = &code->insts.items[inst];
-    if (warp->records.size) {
+    if (warp->runs.size) {
         note_neighbours(code, warp->last.inst, inst);
         /* With no lanes to go by, the warp is taken to follow its last instruction. */
         uint32_t lanes = mask || !code->insts.items[warp->last.inst].is_jump ? mask : warp->last.mask;
@@ -87,7 +87,7 @@ static void mark_ends(const SeenLayout *layout, const Recording *recording)
     for (size_t i = 0; i < recording->ctas.count; i++) {
         const RecordedWarp *warps = recording->ctas.items[i].warps;
         for (unsigned k = 0; k < launch_warps_per_cta(&recording->header.launch); k++)
-            if (warps[k].records.size) code->insts.items[warps[k].last.inst].ends_block = true;
+            if (warps[k].runs.size) code->insts.items[warps[k].last.inst].ends_block = true;
     }
     for (size_t i = 0; i < code->jumps.capacity; i++)
         if (code->jumps.entries[i].key != MAP_NO_KEY)
@@ -198,6 +198,7 @@ void seen_code_build(SeenCode *code, Recording *recording, Program *program, Dia
 
 void seen_code_free(SeenCode *code)
 {
+    for (size_t i = 0; i < code->insts.count; i++) buffer_free(&code->insts.items[i].memory.text);
     VEC_FREE(&code->insts);
     map_free(&code->index_of_pc);
     map_free(&code->jumps);
