@@ -3,7 +3,7 @@
 import importlib
 import os
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, overload
 
 from ._calls import announce, ask, check, run_batch, run_call
@@ -13,6 +13,7 @@ from ._library import Format
 from ._results import Audit, Diff, Gpu, Gpus, Kernels, Occupancy, Prediction, Study, Sweep, build
 
 Shape = int | Sequence[int] | str
+Grid = Shape | Callable[[dict[str, Any]], Sequence[int]]  # a function only for Triton
 
 # The module that has a `job_for` for the kernels of each package.
 _ADAPTERS = {"triton": ".triton", "numba": "._numba", "numba_cuda": "._numba", "cupy": "._cupy"}
@@ -56,7 +57,7 @@ def sweep(
     source: object,
     /,
     *,
-    grid: Shape | None = ...,
+    grid: Grid | None = ...,
     block: Shape | None = ...,
     args: Sequence[Any] | None = ...,
     caps: Iterable[int] | str | None = ...,
@@ -103,7 +104,7 @@ def predict(
     source: object,
     /,
     *,
-    grid: Shape | None = None,
+    grid: Grid | None = None,
     block: Shape | None = None,
     args: Sequence[Any] | None = None,
     variant: str = "default",

@@ -157,6 +157,7 @@ bool request_from_options(const OptionValues *options, Arena *arena, Request *re
     *request = (Request){.nvcc_flags = read_nvcc_flags(options, arena),
                          .toolkit = option_text(options, OPTION_TOOLKIT),
                          .ptxas = option_text(options, OPTION_PTXAS),
+                         .is_for_triton = option_given(options, OPTION_TRITON),
                          .compile_commands = option_text(options, OPTION_COMPILE_COMMANDS),
                          .links = option_words(options, OPTION_LINK),
                          .workers = options->workers,

@@ -151,6 +151,19 @@ static void reallocate(const Pipeline *pipeline, Row *row, Buffer *dump, Diag *d
         reallocate_under(pipeline, row, asked, dump, diag);
 }
 
+static const char *const TRITON_SPLITS_THE_POOL = "Triton works out a warp-specialised kernel's setmaxnreg "
+                                                  "from maxnreg=, so a cap cannot be tried on its PTX; "
+                                                  "compile it with each maxnreg= and compare those";
+
+/* Why Triton cannot be made to give this variant, or NULL. */
+static const char *triton_refusal(const Subject *subject, Variant variant)
+{
+    if (variant.kind == VARIANT_DEFAULT) return NULL;
+    if (subject_has_setmaxnreg(subject)) return TRITON_SPLITS_THE_POOL;
+    return variant.kind != VARIANT_CAP || variant.spill_to_shared ? "Triton can ask only for a plain cap"
+                                                                  : NULL;
+}
+
 typedef struct {
     const Pipeline *pipeline;
     const Variant *variants;
@@ -165,6 +178,13 @@ static bool build_row(void *context, size_t task, Diag *diag)
     size_t index = new_rows->first + task;
     Variant variant = new_rows->variants[index];
     Row *row = &pipeline->sweep->rows[index];
+    const char *refusal = pipeline->request->is_for_triton ? triton_refusal(subject, variant) : NULL;
+    if (refusal) {
+        name_row(row, variant);
+        refuse_build(row, refusal);
+        pipeline->builds[index].refusal = xstrdup(refusal);
+        return true;
+    }
     bool is_original = variant.kind == VARIANT_DEFAULT && subject->original->has_physical_registers;
     if (!is_original && subject->allocator == ALLOCATOR_PTXAS) {
         Build *build = &pipeline->builds[index];
@@ -281,11 +301,16 @@ static bool add_promising_rows(Pipeline *pipeline, VariantList *list, Diag *diag
     const Sweep *sweep = pipeline->sweep;
     if (subject_has_setmaxnreg(pipeline->subject)) {
         if (!add_rows(pipeline, list, diag)) return false;
+        if (pipeline->request->is_for_triton) {
+            diag_warn(diag, "%s", TRITON_SPLITS_THE_POOL);
+            return true;
+        }
         if (pool_add_splits(&sweep->rows->pool, list, diag)) return add_rows(pipeline, list, diag);
     }
     add_step_caps(sweep, list);
     if (!add_rows(pipeline, list, diag)) return false;
-    if (subject_is_relocatable(pipeline->subject)) return true; /* ptxas has no +smem for that */
+    if (subject_is_relocatable(pipeline->subject) || pipeline->request->is_for_triton)
+        return true; /* no +smem there */
     size_t first = sweep->row_count;
     add_shared_spilling(sweep, list);
     if (!add_rows(pipeline, list, diag)) return false;

@@ -41,6 +41,7 @@ typedef struct {
     Workers workers;
     double effort; /* as in PredictOptions */
     bool exact, no_cache;
+    bool is_for_triton;    /* variants and advice keep to what its maxnreg= can ask for */
     bool prefers_own_code; /* of a recording, to what its PTX gives */
     bool data_is_real;     /* the fills are what a measurement ran on, so none counts as made up */
 

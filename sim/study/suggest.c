@@ -73,11 +73,25 @@ static bool is_surer(const Suggestion *one, const Suggestion *other)
     return other->check == CHECK_FAILED || one->pasted.prediction.time_us < other->pasted.prediction.time_us;
 }
 
+/* All that maxnreg=N does to the PTX is to declare .maxnreg N, so that directive's check holds for it. */
+static bool suggest_for_triton(const Pipeline *pipeline, Diag *diag)
+{
+    Sweep *sweep = pipeline->sweep;
+    if (sweep->allocator == ALLOCATOR_BUILTIN)
+        suggest_unchecked(sweep, pipeline->subject);
+    else if (!suggest_in_form(pipeline, ADVICE_IN_SOURCE, diag))
+        return false;
+    sweep->suggestions->text = arena_format(&sweep->arena, "maxnreg=%u", sweep->best->variant.value);
+    sweep->suggestions->where = "among the keywords of the launch, or of its triton.Config";
+    return true;
+}
+
 bool pipeline_suggest(const Pipeline *pipeline, Diag *diag)
 {
     Sweep *sweep = pipeline->sweep;
     if (!sweep->worth_changing) return true;
     workers_report(pipeline->request->workers, "checking the advice", 0, 0);
+    if (pipeline->request->is_for_triton) return suggest_for_triton(pipeline, diag);
     if (sweep->allocator == ALLOCATOR_BUILTIN) {
         suggest_unchecked(sweep, pipeline->subject);
         return true;

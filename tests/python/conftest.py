@@ -15,3 +15,10 @@ def command():
         return json.loads(done.stdout)
 
     return run
+
+
+@pytest.fixture(scope="session", autouse=True)
+def triton_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRITON_CACHE_DIR", str(tmp_path_factory.mktemp("triton")))
+        yield
