@@ -87,6 +87,10 @@ regsim_result *regsim_occupancy(const regsim_options *options);
 regsim_result *regsim_trace(const regsim_options *options);
 /* Lists the bundled GPU models. With "gpu" it gives that one, and its REGSIM_TEXT is a model file. */
 regsim_result *regsim_gpus(const regsim_options *options);
+/* Poses a set of exercises with the numbers of one "seed". Its REGSIM_TEXT is the blank answer sheet. */
+regsim_result *regsim_exercises(const regsim_options *options);
+/* Marks answers. The first input is the set, and the others are answer sheets or folders of them. */
+regsim_result *regsim_mark(const regsim_options *options);
 
 void regsim_result_free(regsim_result *result);
 

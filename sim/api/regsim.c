@@ -2,8 +2,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "api/answers.h"
 #include "api/handles.h"
-#include "api/options.h"
 #include "base/call.h"
 #include "model/card_names.h"
 #include "model/model_file.h"
@@ -98,7 +98,7 @@ regsim_result *regsim_sweep(const regsim_options *options)
     return ask(&(Question){"sweep", 1, SIZE_MAX, SWEEP_OPTIONS, answer_sweep}, options);
 }
 
-static bool answer_run(const OptionValues *options, Arena *arena, Result *result, Diag *diag)
+bool answer_run(const OptionValues *options, Arena *arena, Result *result, Diag *diag)
 {
     static const Variant the_default = {.kind = VARIANT_DEFAULT};
     Request request;
@@ -175,7 +175,7 @@ regsim_result *regsim_trace(const regsim_options *options)
     return ask(&(Question){"trace", 1, 1, TRACE_FLAGS, answer_trace}, options);
 }
 
-static bool answer_occupancy(const OptionValues *options, Arena *arena, Result *result, Diag *diag)
+bool answer_occupancy(const OptionValues *options, Arena *arena, Result *result, Diag *diag)
 {
     (void)arena;
     CtaDemand demand;
@@ -210,6 +210,34 @@ static bool answer_gpus(const OptionValues *options, Arena *arena, Result *resul
 regsim_result *regsim_gpus(const regsim_options *options)
 {
     return ask(&(Question){"gpus", 0, 0, MODEL_FLAGS, answer_gpus}, options);
+}
+
+static bool answer_exercises(const OptionValues *options, Arena *arena, Result *result, Diag *diag)
+{
+    (void)arena;
+    *result = (Result){.kind = RESULT_WORKSHEET, .worksheet = xcalloc(1, sizeof(Worksheet))};
+    return option_require(options, OPTION_SEED, diag) &&
+           worksheet_make(options->inputs.items, option_text(options, OPTION_SEED), exercise_figures,
+                          result->worksheet, diag);
+}
+
+regsim_result *regsim_exercises(const regsim_options *options)
+{
+    return ask(&(Question){"exercises", 1, 1, TAKES(SEED), answer_exercises}, options);
+}
+
+static bool answer_mark(const OptionValues *options, Arena *arena, Result *result, Diag *diag)
+{
+    (void)arena;
+    const InputFile *inputs = options->inputs.items;
+    if (options->inputs.count < 2) return diag_fail(diag, "mark needs a set of exercises, then the answers");
+    *result = (Result){.kind = RESULT_MARKS, .marks = xcalloc(1, sizeof(Markbook))};
+    return marks_make(inputs, inputs + 1, options->inputs.count - 1, exercise_figures, result->marks, diag);
+}
+
+regsim_result *regsim_mark(const regsim_options *options)
+{
+    return ask(&(Question){"mark", 1, SIZE_MAX, 0, answer_mark}, options);
 }
 
 /* The rest is what the calls have in common. */
@@ -283,6 +311,7 @@ static void judge_result(const OptionValues *options, const Result *result, doub
     for (size_t i = 0; i < count; i++)
         if (!sweep_check_modelled(&sweeps[i], diag)) return;
     if (result->kind == RESULT_AUDIT) audit_check(result->audit, diag);
+    if (result->kind == RESULT_MARKS) marks_check(result->marks, diag);
     if (!option_given(options, OPTION_FAIL_IF_SLOWER)) return;
     if (result->kind == RESULT_PROGRAM_DIFF)
         program_diff_check_slowdown(result->program_diff, most_slowdown, diag);

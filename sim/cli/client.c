@@ -46,14 +46,19 @@ static void write_report(const regsim_result *result, regsim_format format, cons
     regsim_report_free(report);
 }
 
+static regsim_format chosen_format(const Command *command, const OptionValues *flags)
+{
+    bool writes_marks = command->id == COMMAND_MARK && option_given(flags, OPTION_OUTPUT);
+    return option_given(flags, OPTION_JSON)                  ? REGSIM_JSON
+           : option_given(flags, OPTION_CSV) || writes_marks ? REGSIM_CSV
+           : option_given(flags, OPTION_SARIF)               ? REGSIM_SARIF
+                                                             : REGSIM_TEXT;
+}
+
 static void show_report(const regsim_result *result, const Command *command, const OptionValues *flags,
                         Terminal *out, Diag *diag)
 {
-    regsim_format format = option_given(flags, OPTION_JSON)    ? REGSIM_JSON
-                           : option_given(flags, OPTION_CSV)   ? REGSIM_CSV
-                           : option_given(flags, OPTION_SARIF) ? REGSIM_SARIF
-                                                               : REGSIM_TEXT;
-    char *report = take_report(result, format, diag);
+    char *report = take_report(result, chosen_format(command, flags), diag);
     if (report && command->id == COMMAND_TRACE)
         terminal_put(out, STYLE_PLAIN, report); /* a trace keeps the names in its input as they are */
     else if (report)
@@ -67,7 +72,7 @@ void client_deliver(const regsim_result *result, const Command *command, const O
     const char *warning, *output = option_text(flags, OPTION_OUTPUT), *page = option_text(flags, OPTION_HTML);
     for (size_t i = 0; (warning = regsim_result_warning(result, i)); i++) diag_warn(diag, "%s", warning);
     if (output)
-        write_report(result, REGSIM_TEXT, output, diag);
+        write_report(result, chosen_format(command, flags), output, diag);
     else
         show_report(result, command, flags, out, diag);
     if (page) write_report(result, REGSIM_HTML, page, diag);

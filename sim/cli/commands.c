@@ -145,5 +145,29 @@ static const Command VALIDATE = {
                 "regsim validate kernel.cu --outputs",
 };
 
-const Command *const COMMANDS[] = {&SWEEP, &RUN,       &TRACE, &DIFF,      &RECORD,   &KERNELS,
-                                   &AUDIT, &OCCUPANCY, &GPUS,  &CALIBRATE, &VALIDATE, NULL};
+static const Command EXERCISES = {
+    .id = COMMAND_EXERCISES,
+    .name = "exercises",
+    .operands = "SET --seed TEXT",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "write an answer sheet, with a student's own numbers",
+    .options = TAKES(SEED) | TAKES(OUTPUT) | TAKES(JSON),
+    .examples = "regsim exercises workloads/lessons/2-schedulers.exercises --seed ada\n"
+                "regsim exercises week3.exercises --seed s1234567 -o s1234567.txt",
+};
+
+static const Command MARK = {
+    .id = COMMAND_MARK,
+    .name = "mark",
+    .operands = "SET ANSWERS...",
+    .least_operands = 2,
+    .most_operands = SIZE_MAX,
+    .summary = "check an answer sheet, or mark a folder of them",
+    .options = TAKES(OUTPUT) | TAKES(JSON) | TAKES(CSV),
+    .examples = "regsim mark week3.exercises s1234567.txt\n"
+                "regsim mark week3.exercises handed-in/ -o marks.csv",
+};
+
+const Command *const COMMANDS[] = {&SWEEP,     &RUN,  &TRACE,     &DIFF,     &RECORD,    &KERNELS, &AUDIT,
+                                   &OCCUPANCY, &GPUS, &CALIBRATE, &VALIDATE, &EXERCISES, &MARK,    NULL};

@@ -23,7 +23,7 @@ const char *input_path(const char *typed, Arena *arena)
 /* `--html *.cu` makes the first source the output. A trace may replace a trace, and a model a model. */
 static bool holds_input(const char *path, OptionId id, bool writes_trace)
 {
-    static const char *const SUFFIXES[] = {".cuh", ".h", ".hpp", ".cpp", ".py", ".npy"};
+    static const char *const SUFFIXES[] = {".cuh", ".h", ".hpp", ".cpp", ".py", ".npy", ".exercises"};
     const char *suffix = path_suffix(path);
     if (words_contain((WordList){SUFFIXES, COUNT_OF(SUFFIXES)}, suffix)) return true;
     if (strcmp(suffix, ".ini") == 0) return id != OPTION_OUTPUT || writes_trace;
@@ -52,6 +52,8 @@ static bool guard_output(const Command *command, const OptionValues *flags, Opti
     const char *path = option_text(flags, id);
     struct stat status;
     if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode)) return true;
+    if (command->id == COMMAND_EXERCISES && status.st_size)
+        return diag_fail(diag, "%s may hold answers: write to another file, or remove it first", path);
     if (updates_in_place(command, flags, id))
         return id != OPTION_SAVE || !option_given(flags, OPTION_KERNEL) ||
                diag_fail(

@@ -21,6 +21,8 @@ static void call_library(const Command *command, const OptionValues *flags, Term
     case COMMAND_KERNELS: result = regsim_kernels(options); break;
     case COMMAND_AUDIT: result = regsim_audit(options); break;
     case COMMAND_OCCUPANCY: result = regsim_occupancy(options); break;
+    case COMMAND_EXERCISES: result = regsim_exercises(options); break;
+    case COMMAND_MARK: result = regsim_mark(options); break;
     default: result = regsim_gpus(options); break;
     }
     client_deliver(result, command, flags, out, diag);

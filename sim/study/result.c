@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "study/audit_result.h"
+#include "study/exercise_result.h"
 #include "study/program.h"
 
 const Moment *warp_moment(const WarpHistory *warp, Cycle cycle)
@@ -172,6 +173,15 @@ void result_free(Result *result)
         arena_free(&result->kernels.arena);
         break;
     case RESULT_AUDIT: audit_free(result->audit); break;
+    case RESULT_WORKSHEET:
+        arena_free(&result->worksheet->arena);
+        free(result->worksheet);
+        break;
+    case RESULT_MARKS:
+        VEC_FREE(&result->marks->sheets);
+        arena_free(&result->marks->arena);
+        free(result->marks);
+        break;
     case RESULT_MODEL_LIST: VEC_FREE(&result->models); break;
     case RESULT_TRACE: buffer_free(&result->trace); break;
     default: break;

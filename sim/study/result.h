@@ -334,6 +334,8 @@ typedef enum {
     RESULT_MODEL_LIST,
     RESULT_TRACE,
     RESULT_AUDIT,
+    RESULT_WORKSHEET,
+    RESULT_MARKS,
 } ResultKind;
 
 /* The answer to any one question. `Result result = {0}` is ready. */
@@ -354,6 +356,8 @@ typedef struct {
         VEC(Machine) models;
         Buffer trace;
         Audit *audit;
+        struct Worksheet *worksheet; /* study/exercise_result.h */
+        struct Markbook *marks;
     };
 } Result;
 

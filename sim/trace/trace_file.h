@@ -31,6 +31,7 @@ typedef struct {
     Trace trace;
     Program program;
     TraceFormat format; /* never the list */
+    bool is_typed;      /* its statements are the code, rather than paths through a listing */
 } TraceFile;
 
 /* `format` is what trace_recognise found, and `options` may be NULL. Gives NULL on failure. It warns of a

@@ -7,12 +7,14 @@
 
 const FuzzTarget FUZZ_TARGETS[] = {
     {"accelsim", fuzz_trace},
+    {"answers", fuzz_answers},
     {"argument", fuzz_arguments},
     {"baseline", fuzz_baseline},
     {"commands", fuzz_commands},
     {"comment", fuzz_comments},
     {"cubin", fuzz_cubin},
     {"executor", fuzz_executor},
+    {"exercises", fuzz_exercises},
     {"listing", fuzz_listing},
     {"measurement", fuzz_measurements},
     {"model", fuzz_model},

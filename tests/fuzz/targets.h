@@ -12,6 +12,7 @@ typedef bool FuzzReader(const uint8_t *bytes, size_t size, Diag *diag);
 FuzzReader fuzz_arguments, fuzz_comments, fuzz_cubin, fuzz_executor, fuzz_listing, fuzz_measurements,
     fuzz_model, fuzz_npy, fuzz_ptx, fuzz_recording, fuzz_struct, fuzz_trace;
 FuzzReader fuzz_baseline, fuzz_commands, fuzz_wheel;
+FuzzReader fuzz_answers, fuzz_exercises;
 
 typedef struct {
     const char *name; /* also its folder under inputs/ */

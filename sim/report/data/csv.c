@@ -98,6 +98,10 @@ static void add_point(WordList axes, const char *const *setting, const json_t *s
 
 bool report_csv(const Result *result, Buffer *out)
 {
+    if (result->kind == RESULT_MARKS) {
+        marks_csv(result->marks, out);
+        return true;
+    }
     if (result->kind == RESULT_AUDIT) {
         audit_csv(result->audit, out);
         return true;

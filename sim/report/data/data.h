@@ -26,6 +26,10 @@ void json_add_item(json_t *item, bool is_first, Buffer *out);
 void audit_json(const Audit *audit, WordList warnings, Buffer *out);
 void audit_csv(const Audit *audit, Buffer *out);
 
+json_t *worksheet_json(const struct Worksheet *worksheet);
+json_t *marks_json(const struct Markbook *marks);
+void marks_csv(const struct Markbook *marks, Buffer *out);
+
 json_t *next_step_json(const OccupancyStep *step);
 json_t *dim3_json(Dim3 dim);
 json_t *assumption_list_json(const Assumptions *assumptions);

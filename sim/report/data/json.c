@@ -497,6 +497,8 @@ bool report_json(const Result *result, WordList warnings, Buffer *out)
     case RESULT_PROGRAM: json = program_json(result->program); break;
     case RESULT_PROGRAM_DIFF: json = program_diff_json(result->program_diff); break;
     case RESULT_AUDIT: audit_json(result->audit, warnings, out); return true;
+    case RESULT_WORKSHEET: json = worksheet_json(result->worksheet); break;
+    case RESULT_MARKS: json = marks_json(result->marks); break;
     case RESULT_KERNELS: json = inventory_json(&result->kernels); break;
     case RESULT_OCCUPANCY: json = occupancy_json(&result->occupancy.machine, &result->occupancy.step); break;
     case RESULT_MODEL: json = machine_json(&result->model); break;

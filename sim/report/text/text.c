@@ -54,6 +54,8 @@ bool report_text(const Result *result, TextStyle style, Buffer *out)
     case RESULT_PROGRAM: program_text(result->program, &terminal); break;
     case RESULT_PROGRAM_DIFF: program_diff_text(result->program_diff, &terminal); break;
     case RESULT_AUDIT: audit_text(result->audit, &terminal); break;
+    case RESULT_WORKSHEET: worksheet_text(result->worksheet, &terminal); break;
+    case RESULT_MARKS: marks_text(result->marks, &terminal); break;
     case RESULT_KERNELS: inventory_text(&result->kernels, &terminal); break;
     case RESULT_OCCUPANCY:
         lone_occupancy_text(&result->occupancy.machine, &result->occupancy.step, &terminal);

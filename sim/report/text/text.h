@@ -82,6 +82,8 @@ void diff_text(const Diff *diff, Terminal *out);
 void program_text(const struct ProgramReport *report, Terminal *out);
 void program_diff_text(const struct ProgramDiff *diff, Terminal *out);
 void audit_text(const Audit *audit, Terminal *out);
+void worksheet_text(const struct Worksheet *worksheet, Terminal *out);
+void marks_text(const struct Markbook *marks, Terminal *out);
 void inventory_text(const Inventory *inventory, Terminal *out);
 void occupancy_text(const Machine *machine, const OccupancyStep *step, Terminal *out);
 void timeline_text(const Timeline *timeline, const Program *program, Terminal *out);

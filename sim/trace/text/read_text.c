@@ -151,6 +151,7 @@ bool text_trace_read(const char *text, const char *name, const TraceOptions *opt
     bool read = read_version(&reader) && read_header(&reader) && read_code(&reader);
     if (read) {
         script_finish(script);
+        file->is_typed = reader.typed;
         if (!reader.typed) script_check_ending(script, diag);
         file->trace.launch = script->launch;
         file->trace.region_count = reader.buffers.count;
