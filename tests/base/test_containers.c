@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "base/random.h"
 #include "base/resource.h"
+#include "base/sort.h"
 
 static void test_arena_blocks_are_zeroed_aligned_and_apart(void **state)
 {
@@ -115,6 +116,29 @@ static void test_map_agrees_with_an_array(void **state)
 }
 
 /* Recorded measurements depend on the buffers that this fills. */
+static void test_sorting_keeps_equal_keys_in_order(void **state)
+{
+    (void)state;
+    enum { COUNT = 600 };
+    struct {
+        int64_t key;
+        unsigned place;
+    } items[COUNT];
+    for (uint64_t shift = 2, seed = 0; shift < 64; shift += 3) {
+        int64_t keys[COUNT];
+        for (unsigned i = 0; i < COUNT; i++) {
+            items[i].key = keys[i] = (int64_t)random_next(&seed) >> shift;
+            items[i].place = i;
+        }
+        sort_by_key(items, COUNT, sizeof *items);
+        for (unsigned i = 0; i < COUNT; i++) assert_true(items[i].key == keys[items[i].place]);
+        for (unsigned i = 1; i < COUNT; i++)
+            assert_true(items[i - 1].key < items[i].key ||
+                        (items[i - 1].key == items[i].key && items[i - 1].place < items[i].place));
+    }
+    sort_by_key(NULL, 0, sizeof *items);
+}
+
 static void test_random_numbers_are_splitmix64(void **state)
 {
     (void)state;
@@ -158,6 +182,7 @@ int main(void)
         cmocka_unit_test(test_buffer_formats_across_every_boundary),
         cmocka_unit_test(test_only_printable_text_passes),
         cmocka_unit_test(test_map_agrees_with_an_array),
+        cmocka_unit_test(test_sorting_keeps_equal_keys_in_order),
         cmocka_unit_test(test_random_numbers_are_splitmix64),
         cmocka_unit_test(test_parallel_for_visits_each_index_once),
         cmocka_unit_test(test_resources_equal_their_files),

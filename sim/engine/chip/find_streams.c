@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/sort.h"
+
 /* The most lines in a gather's pool, and in one that only tries a slope. */
 enum { POOL_LINES = 16384, TRIAL_LINES = 1024 };
 enum { WIDEST_TRIED = 4096 }; /* for the shorter side of a grid that is cut into rows */
@@ -172,12 +174,6 @@ static bool add_affine(ChipStreams *chip, const CtaSamples *samples, const SeenL
     return true;
 }
 
-static int compare_pattern_lines(const void *a, const void *b)
-{
-    int64_t left = ((const PatternLine *)a)->line, right = ((const PatternLine *)b)->line;
-    return (left > right) - (left < right);
-}
-
 static PatternLine pattern_of(const SeenLine *seen, uint32_t words)
 {
     return (PatternLine){.line = (int64_t)seen->line,
@@ -205,7 +201,7 @@ static double pool_lines(LineStream *stream, const CtaSamples *samples, const Se
     }
     PatternLine *pool = stream->pattern.items;
     assert(pool && "some sample touched the first line");
-    qsort(pool, stream->pattern.count, sizeof *pool, compare_pattern_lines);
+    sort_by_key(pool, stream->pattern.count, sizeof *pool);
     double entropy = 0;
     for (size_t i = 1; i < stream->pattern.count; i++)
         entropy += log1p((double)(pool[i].line - pool[i - 1].line));

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "base/random.h"
+#include "base/sort.h"
 #include "engine/lines/lines.h"
 #include "trace/walk.h"
 
@@ -12,11 +13,18 @@ enum { UNNAMED_BUFFER_GAP_LINES = 1 << 17, MAX_LINES_PER_SAMPLE = 1 << 18 };
 enum { MOST_FRAME_SWEEPS = 16 }; /* bounds the cost of the replay */
 static const double CONVOY_DOUBT = 0.35;
 
+enum { GROUP_LINES = 8 };
+
+typedef struct {
+    uint32_t places[GROUP_LINES]; /* in CtaSamples.lines, plus one */
+} LineGroup;
+
 typedef struct {
     CtaSamples *samples;
     int sample;        /* the one being read */
     size_t first_line; /* of those that no earlier sample touched */
-    Map index_of_line;
+    Map group_of_line; /* a place in `groups`, plus one; neighbours share a key, which keeps the map small */
+    VEC(LineGroup) groups;
     double clocks[MAX_CTA_WARPS]; /* instructions that each warp has run */
 } SampleReader;
 
@@ -68,6 +76,16 @@ static void record_landmark(const SampleReader *reader, Landmark *mark, unsigned
         mark->addresses[reader->sample] = access_address(access, mark->lane) + 1;
 }
 
+static uint32_t *place_of_line(SampleReader *reader, uint64_t line)
+{
+    uint64_t *group = map_slot(&reader->group_of_line, line / GROUP_LINES);
+    if (!*group) {
+        VEC_PUSH(&reader->groups, (LineGroup){0});
+        *group = reader->groups.count;
+    }
+    return &reader->groups.items[*group - 1].places[line % GROUP_LINES];
+}
+
 static void record_touch(SampleReader *reader, uint32_t index, Touch touch, const Visit *visit, double at)
 {
     CtaSamples *samples = reader->samples;
@@ -80,13 +98,13 @@ static void record_touch(SampleReader *reader, uint32_t index, Touch touch, cons
                 : inst_bulk_kind(inst) == BULK_REDUCE ? OPF_LOAD | OPF_STORE
                                                       : OPF_LOAD;
     bool writes = flags & OPF_STORE && !(flags & OPF_ASYNC_COPY), reads = !writes || flags & OPF_LOAD;
-    uint64_t *place = map_slot(&reader->index_of_line, touch.line);
+    uint32_t *place = place_of_line(reader, touch.line);
     if (!*place) {
         VEC_PUSH(&samples->lines, (SeenLine){.line = touch.line,
                                              .weight = (float)weight,
                                              .inst = index,
                                              .in_loop = program->blocks[visit->block].loop_depth > 0});
-        *place = samples->lines.count;
+        *place = (uint32_t)samples->lines.count;
     }
     SeenLine *seen = &samples->lines.items[*place - 1];
     seen->words[reader->sample] |= touch.words;
@@ -325,17 +343,11 @@ static bool same_buffer(const Trace *trace, const Region *region, uint64_t line,
     return next_line - line < UNNAMED_BUFFER_GAP_LINES && !region_of(trace, next_line);
 }
 
-static int compare_lines(const void *a, const void *b)
-{
-    uint64_t left = ((const SeenLine *)a)->line, right = ((const SeenLine *)b)->line;
-    return (left > right) - (left < right);
-}
-
 static void measure_buffers(const CtaSamples *survey, Sharing *sharing, ChipStreams *chip)
 {
     SeenLine *lines = survey->lines.items;
     size_t count = survey->lines.count;
-    if (count) qsort(lines, count, sizeof *lines, compare_lines);
+    sort_by_key(lines, count, sizeof *lines);
     for (size_t first = 0, end; first < count && sharing->buffers.count < MOST_BUFFERS; first = end) {
         const Region *region = region_of(survey->trace, lines[first].line);
         for (end = first + 1;
@@ -358,7 +370,8 @@ static bool read_samples(CtaSamples *samples, Shortening shortening, Diag *diag)
         ok = cta == NO_CTA || walk_cta(samples->trace, cta, shortening, record_visit, &reader, diag);
         end_sample(&reader);
     }
-    map_free(&reader.index_of_line);
+    map_free(&reader.group_of_line);
+    VEC_FREE(&reader.groups);
     return ok;
 }
 

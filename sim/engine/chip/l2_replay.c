@@ -42,8 +42,9 @@ static CacheLine *use_line(const ChipL2 *l2, LineCache *cache, uint32_t set, uin
 {
     CacheLine *entry = line_cache_find(cache, set, line);
     if (!entry) {
-        write_back(l2, cache, line_cache_victim(cache, set, 0));
-        entry = line_cache_replace(cache, set, line, 0);
+        entry = line_cache_victim(cache, set, 0);
+        write_back(l2, cache, entry);
+        line_cache_give(cache, entry, line);
     }
     line_cache_use(cache, entry, 0);
     return entry;

@@ -16,7 +16,7 @@ enum {
 #define NO_CTA UINT64_MAX
 
 typedef struct {
-    uint64_t line;
+    uint64_t line; /* first, for sort_by_key */
     uint32_t words[SAMPLES];
     float weight;
     bool is_read, is_written, is_updated; /* by loads, by stores and by atomics */
@@ -55,7 +55,7 @@ typedef struct {
 
 /* Words of one line that a CTA reads or writes. Times are shares of the CTA's life. */
 typedef struct {
-    int64_t line;
+    int64_t line; /* first, for sort_by_key */
     uint32_t read, written;
     uint32_t read_below, written_below; /* of the line before, which a step may move into this one */
     float read_at, written_at;

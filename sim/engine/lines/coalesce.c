@@ -52,11 +52,18 @@ unsigned coalesce_global(const Access *access, unsigned bytes, Touch touches[MAX
 
     TouchSet set = {.touches = touches};
     uint32_t lane_words = (1U << words_per_lane(bytes)) - 1;
+    /* Neighbouring lanes mostly share a line, which is then looked up once. */
+    Touch run = {access_address(access, (unsigned)__builtin_ctz(access->mask)) / LINE_BYTES, 0};
     EACH_ACTIVE_LANE(lane, access->mask)
     {
         uint64_t address = access_address(access, lane);
-        add_touch(&set, address / LINE_BYTES, lane_words << address % LINE_BYTES / WORD_BYTES);
+        if (address / LINE_BYTES != run.line) {
+            add_touch(&set, run.line, run.words);
+            run = (Touch){address / LINE_BYTES, 0};
+        }
+        run.words |= lane_words << address % LINE_BYTES / WORD_BYTES;
     }
+    add_touch(&set, run.line, run.words);
     return set.count;
 }
 
@@ -78,14 +85,25 @@ unsigned coalesce_local(const Access *access, unsigned bytes, uint64_t first_lin
     return set.count * words;
 }
 
-/* Whether every active lane reads the same address as the lane `distance` away. */
-static bool lanes_pair_up(const Access *access, unsigned distance)
+/* Whether every active lane reads the same address as its neighbour, or else as the lane two away. */
+static bool lanes_pair_up(const Access *access)
 {
     if (!access->lanes) return access->stride == 0;
+    const uint64_t *lanes = access->lanes;
+    uint64_t near = 0, far = 0;
+    if (access->mask == ALL_LANES) {
+        for (const uint64_t *quad = lanes; quad < lanes + WARP_SIZE; quad += 4) {
+            near |= (quad[0] ^ quad[1]) | (quad[2] ^ quad[3]);
+            far |= (quad[0] ^ quad[2]) | (quad[1] ^ quad[3]);
+        }
+        return !near || !far;
+    }
     EACH_ACTIVE_LANE(lane, access->mask)
-    if (access->mask >> (lane ^ distance) & 1 && access->lanes[lane] != access->lanes[lane ^ distance])
-        return false;
-    return true;
+    {
+        if (access->mask >> (lane ^ 1) & 1) near |= lanes[lane] ^ lanes[lane ^ 1];
+        if (access->mask >> (lane ^ 2) & 1) far |= lanes[lane] ^ lanes[lane ^ 2];
+    }
+    return !near || !far;
 }
 
 /* The most distinct slots that the lanes in `mask` want from one bank. A slot is one lane's aligned bytes. */
@@ -113,32 +131,39 @@ static unsigned deepest_bank(const Access *access, uint32_t mask, unsigned slot_
     return deepest;
 }
 
-/* Whether those lanes want one slot after another. */
-static bool lanes_run_on(const Access *access, unsigned first, unsigned count, unsigned slot_bytes)
+/* A quick test that those lanes want no two slots of one bank: all lie in one row of the banks, or else each
+ * lies in a bank of its own. The banks must be a power of two. */
+static inline bool clearly_conflict_free(const uint64_t *lanes, unsigned count, unsigned slot_shift,
+                                         unsigned banks, bool share)
 {
-    if (!access->lanes) return false;
-    const uint64_t *lanes = access->lanes + first;
-    for (unsigned i = 1; i < count; i++)
-        if (lanes[i] != lanes[i - 1] + slot_bytes) return false;
-    return true;
+    uint64_t differing = 0, taken = 0, clashes = 0;
+    for (unsigned lane = 0; share && lane < count; lane += 2)
+        differing |= (lanes[lane] ^ lanes[0]) | (lanes[lane + 1] ^ lanes[0]);
+    if (share && differing >> slot_shift < banks) return true;
+    for (unsigned lane = 0; lane < count; lane++) {
+        uint64_t bank = (uint64_t)1 << (lanes[lane] >> slot_shift & (banks - 1));
+        clashes |= taken & bank;
+        taken |= bank;
+    }
+    return !clashes;
 }
 
 unsigned shared_passes(const Access *access, unsigned bytes, unsigned banks, LaneRule rule)
 {
     unsigned words = bytes > 8 ? 4 : bytes > 4 ? 2 : 1, group = WARP_SIZE / words;
-    if (words > 1 && rule == LANES_BROADCAST && (lanes_pair_up(access, 1) || lanes_pair_up(access, 2)))
-        group *= 2;
+    if (words > 1 && rule == LANES_BROADCAST && lanes_pair_up(access)) group *= 2;
     bool conflict_free =
         !access->lanes && banks == WARP_SIZE &&
         (access->stride == words * WORD_BYTES || (access->stride == 0 && rule != LANES_QUEUE));
-    unsigned passes = 0;
+    unsigned passes = 0, slot_shift = 2 + words / 2;
     for (unsigned first = 0; first < WARP_SIZE; first += group) {
         uint32_t mask = access->mask & ALL_LANES >> (WARP_SIZE - group) << first;
-        if (conflict_free ||
-            (group * words <= banks && lanes_run_on(access, first, group, words * WORD_BYTES)))
+        if (conflict_free || (access->lanes && banks == WARP_SIZE &&
+                              clearly_conflict_free(access->lanes + first, group, slot_shift, banks / words,
+                                                    rule != LANES_QUEUE)))
             passes += mask != 0;
         else
-            passes += deepest_bank(access, mask, 2 + words / 2, MAX(banks / words, 1U), rule != LANES_QUEUE);
+            passes += deepest_bank(access, mask, slot_shift, MAX(banks / words, 1U), rule != LANES_QUEUE);
     }
     return passes;
 }
@@ -174,12 +199,10 @@ unsigned l1_data_passes(const Access *access, const Touch *touches, unsigned cou
     return MAX(passes, words_per_lane(bytes));
 }
 
-unsigned tag_passes(const Touch *touches, unsigned count, unsigned banks)
+static inline unsigned deepest_tag_bank(const Touch *touches, unsigned count, unsigned banks)
 {
-    if (count <= 1) return count;
     uint8_t depth[WARP_SIZE] = {0};
     unsigned deepest = 0;
-    banks = MIN(banks, (unsigned)WARP_SIZE);
     for (unsigned i = 0; i < count; i++) {
         /* Neighbouring lines are in different banks, and a run of them starts in any. */
         uint32_t line = (uint32_t)touches[i].line, start = (line / banks * 0x9e3779b9U) >> 24;
@@ -187,6 +210,14 @@ unsigned tag_passes(const Touch *touches, unsigned count, unsigned banks)
         if (++*bank > deepest) deepest = *bank;
     }
     return deepest;
+}
+
+unsigned tag_passes(const Touch *touches, unsigned count, unsigned banks)
+{
+    if (count <= 1) return count;
+    /* A constant spares the usual case its divisions. */
+    return banks == 4 ? deepest_tag_bank(touches, count, 4)
+                      : deepest_tag_bank(touches, count, MIN(banks, (unsigned)WARP_SIZE));
 }
 
 unsigned distinct_addresses(const Access *access)

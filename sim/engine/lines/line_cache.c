@@ -31,12 +31,16 @@ CacheLine *line_cache_victim(const LineCache *cache, uint32_t set, double now)
     return soonest;
 }
 
+CacheLine *line_cache_give(LineCache *cache, CacheLine *victim, uint64_t line)
+{
+    cache->tags[victim - cache->lines] = line + 1;
+    *victim = (CacheLine){.ready = victim->ready};
+    return victim;
+}
+
 CacheLine *line_cache_replace(LineCache *cache, uint32_t set, uint64_t line, double now)
 {
-    CacheLine *oldest = line_cache_victim(cache, set, now);
-    cache->tags[oldest - cache->lines] = line + 1;
-    *oldest = (CacheLine){.ready = oldest->ready};
-    return oldest;
+    return line_cache_give(cache, line_cache_victim(cache, set, now), line);
 }
 
 CacheLine *line_cache_excess_dirty(const LineCache *cache, uint32_t set, double dirty_ways)

@@ -124,6 +124,8 @@ static inline CacheLine *line_cache_find(const LineCache *cache, uint32_t set, u
 CacheLine *line_cache_victim(const LineCache *cache, uint32_t set, double now);
 /* Gives `line` that entry, which is then empty and the oldest, and keeps its `ready`. */
 CacheLine *line_cache_replace(LineCache *cache, uint32_t set, uint64_t line, double now);
+/* The same for a victim that has been chosen. */
+CacheLine *line_cache_give(LineCache *cache, CacheLine *victim, uint64_t line);
 
 /* The line to write back before one more of the set gets dirty, or NULL. The sets differ by one way in what
  * they allow, so that `dirty_ways` may be a fraction. */

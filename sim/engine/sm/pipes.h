@@ -53,11 +53,18 @@ ALWAYS_INLINE void subcore_close_pipe(SubCore *core, Pipe pipe, Cycle now, Cycle
  * multiply may queue behind it there. */
 ALWAYS_INLINE double take_fma_half(SubCore *core, Pipe pipe, Cycle now, double interval)
 {
-    double *free_at = core->pipe_free_at;
-    Pipe half = pipe == PIPE_FMA && free_at[PIPE_FMA] < (double)(now + 1) ? PIPE_FMA : PIPE_MULTIPLY;
-    free_at[half] = MAX(free_at[half], (double)now) + (pipe == PIPE_FMA ? 2 * interval : interval);
-    if (pipe == PIPE_MULTIPLY) subcore_close_pipe(core, PIPE_MULTIPLY, now, (Cycle)free_at[half]);
-    subcore_close_pipe(core, PIPE_FMA, now, (Cycle)MIN(free_at[PIPE_FMA], free_at[PIPE_MULTIPLY]));
+    double plain = core->pipe_free_at[PIPE_FMA], multiplying = core->pipe_free_at[PIPE_MULTIPLY];
+    if (pipe == PIPE_MULTIPLY) {
+        multiplying = MAX(multiplying, (double)now) + interval;
+        subcore_close_pipe(core, PIPE_MULTIPLY, now, (Cycle)multiplying);
+    } else if (plain < (double)(now + 1)) {
+        plain = MAX(plain, (double)now) + 2 * interval;
+    } else {
+        multiplying = MAX(multiplying, (double)now) + 2 * interval;
+    }
+    core->pipe_free_at[PIPE_FMA] = plain;
+    core->pipe_free_at[PIPE_MULTIPLY] = multiplying;
+    subcore_close_pipe(core, PIPE_FMA, now, (Cycle)MIN(plain, multiplying));
     return (double)now;
 }
 

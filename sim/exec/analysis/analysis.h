@@ -127,6 +127,7 @@ typedef struct {
     const LoopPlan *loops;
     uint32_t count;
     const uint64_t *watched;    /* the operations of all their recurrences */
+    const uint64_t *counting;   /* of those, the ones that their counters have */
     const uint64_t *flag_reads; /* the operations that wait on a flag; NULL for none */
     bool wants_trial;           /* to find the flags */
 } LoopPlans;
@@ -142,9 +143,11 @@ typedef enum {
     PURPOSE_VALUES, /* all that reaches global memory */
 } Purpose;
 
+enum { WATCH_PATH = 1 << 0, WATCH_COUNTERS = 1 << 1 };
+
 typedef struct {
     const Operation *op;
-    bool is_watched; /* some loop's recurrence has it */
+    uint8_t watchers; /* the kinds of recurrence that have it in some loop */
     bool reads_flag, may_set_flag;
 } Task;
 

@@ -11,7 +11,7 @@ typedef struct {
     Slice whole;       /* without those */
     Slice local;       /* of one loop */
     uint64_t *staying; /* its blocks that do not lead out of it */
-    uint64_t *watched, *flag_reads;
+    uint64_t *watched, *counting, *flag_reads;
 } Planner;
 
 typedef struct {
@@ -116,6 +116,8 @@ static bool plan_loop(Planner *planner, const Loop *loop, LoopPlan *made, bool *
                        .follows_data = path.real_count || path.loads};
     bitset_unite(planner->watched, made->induction.counters.ops,
                  bitset_words(planner->flow->code->ops.count));
+    bitset_unite(planner->counting, made->induction.counters.ops,
+                 bitset_words(planner->flow->code->ops.count));
     *wants_trial |= made->induction.waits_on_flag;
     made->is_followed = path.count <= MAX_RECURRENCE_OPS || made->induction.waits_on_flag;
     if (!made->is_followed) return true;
@@ -171,8 +173,11 @@ static Omission omit_slow_paths(Arena *arena, const CodeFlow *flow)
 LoopPlans plan_loops(Arena *arena, const CodeFlow *flow, unsigned roots)
 {
     LoopPlan *loops = ARENA_NEW(arena, LoopPlan, flow->loops.count);
-    Planner planner = {.arena = arena, .flow = flow, .watched = bitset_new(arena, flow->code->ops.count)};
-    LoopPlans plans = {.loops = loops, .watched = planner.watched};
+    Planner planner = {.arena = arena,
+                       .flow = flow,
+                       .watched = bitset_new(arena, flow->code->ops.count),
+                       .counting = bitset_new(arena, flow->code->ops.count)};
+    LoopPlans plans = {.loops = loops, .watched = planner.watched, .counting = planner.counting};
     if (!flow->loops.count) return plans;
     Arena scratch = {0};
     planner.local = slice_make(&scratch, flow);

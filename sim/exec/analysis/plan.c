@@ -33,6 +33,12 @@ static uint32_t effort_of(const Operation *op)
     }
 }
 
+static uint8_t watchers_of(const LoopPlans *loops, uint32_t index)
+{
+    return (bitset_has(loops->watched, index) ? WATCH_PATH : 0) |
+           (bitset_has(loops->counting, index) ? WATCH_COUNTERS : 0);
+}
+
 static bool list_tasks(Plan *plan, const Omission *untaken, Diag *diag)
 {
     const Code *code = plan->code;
@@ -50,9 +56,9 @@ static bool list_tasks(Plan *plan, const Omission *untaken, Diag *diag)
             plan->stores |= op->stores;
             const uint64_t *flag_reads = plan->loops.flag_reads;
             if (op->effect != EFFECT_ENDING)
-                *task++ = (Task){op, bitset_has(plan->loops.watched, index),
-                                 flag_reads && bitset_has(flag_reads, index),
-                                 flag_reads && op->stores & MEMORY_SHARED};
+                *task++ =
+                    (Task){op, watchers_of(&plan->loops, index), flag_reads && bitset_has(flag_reads, index),
+                           flag_reads && op->stores & MEMORY_SHARED};
         }
         planned->end = task;
         planned->ending = code_ending(code, block);

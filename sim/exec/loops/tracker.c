@@ -44,11 +44,13 @@ static void update_watching(Warp *warp)
 {
     LoopTracker *tracker = warp->loops;
     const LoopFrame *hiding = NULL;
-    warp->is_watched = tracker->logs_path = false;
+    warp->watchers = 0;
+    tracker->logs_path = false;
     for (const LoopFrame *frame = tracker->frames + tracker->depth; frame-- > tracker->frames;) {
         const Trips *trips = &frame->trips;
         tracker->logs_path |= !hiding && trips->phase == PHASE_WATCHING_PATH;
-        warp->is_watched |= tracker->logs_path || trips->phase == PHASE_WATCHING_COUNTERS;
+        if (tracker->logs_path) warp->watchers |= WATCH_PATH;
+        if (trips->phase == PHASE_WATCHING_COUNTERS) warp->watchers |= WATCH_COUNTERS;
         if (!hiding && trips->phase == PHASE_SKIPPING && trips->skip.kind == SKIP_PROVED) hiding = frame;
     }
     if (tracker->logs_path) return;
@@ -105,7 +107,7 @@ static void leave_loop(Warp *warp)
     warp->weight = trips->allowed.weight;
     warp->dilation = trips->allowed.dilation;
     warp->loops->depth--;
-    if (warp->is_watched || trips->phase == PHASE_SKIPPING) update_watching(warp);
+    if (warp->watchers || trips->phase == PHASE_SKIPPING) update_watching(warp);
 }
 
 void loops_watch(Warp *warp, const Operands *x)

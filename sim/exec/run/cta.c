@@ -118,7 +118,7 @@ LANE_INLINE void visit_block(Warp *warp, const BlockPlan *block, Operands *x, ui
         }
         if (!x->mask || (!streams && task->op->effect == EFFECT_ACCESS)) continue;
         gather(warp, task->op, x);
-        if (warp->is_watched && task->is_watched) loops_watch(warp, x);
+        if (warp->watchers & task->watchers) loops_watch(warp, x);
         if (is_observed && run->index_log) index_log_add(run->index_log, x);
         if (is_observed && run->flags && task->reads_flag) shared_flags_before_read(x);
         perform(warp, x, scratch);
@@ -127,7 +127,7 @@ LANE_INLINE void visit_block(Warp *warp, const BlockPlan *block, Operands *x, ui
     if (block->ending) {
         x->mask = visit.mask & test_lanes(warp, block->ending->guard);
         gather(warp, block->ending, x);
-        if (warp->is_watched) loops_watch(warp, x);
+        if (warp->watchers) loops_watch(warp, x);
         if (run->index_log) index_log_add(run->index_log, x);
         if (run->tile_marks) tile_marks_follow(run->tile_marks, x);
         visit.last_skipped = !warp_end_block(warp, x) && block->can_skip_ending;

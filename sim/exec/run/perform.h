@@ -34,7 +34,8 @@ LANE_INLINE void perform(Warp *warp, Operands *x, uint32_t *scratch)
     x->out = is_in_place ? rows : scratch;
     operation_compute(x);
     for (size_t start = 0; !is_in_place && start < (size_t)op->width * WARP_SIZE; start += WARP_SIZE)
-        EACH_LANE rows[start + lane] = has_lane(kept, lane) ? scratch[start + lane] : rows[start + lane];
+        EACH_LANE rows[start + lane] =
+            blend(all_or_none(has_lane(kept, lane)), scratch[start + lane], rows[start + lane]);
     for (unsigned i = 0; i < op->flag_count; i++) {
         uint32_t flag = op->is_uniform && op->flags[i] >= FIRST_UNIFORM_PREDICATE
                             ? all_or_none(x->flag[i] & x->mask)

@@ -118,7 +118,7 @@ struct Warp {
     LoopTracker *loops;
     const LoopPlan *abandons; /* a wait for other blocks that the warp leaves at its next chance */
     bool has_cut_wait;        /* so it goes on with flags that no GPU would leave it with */
-    bool is_watched;
+    uint8_t watchers;         /* as in Task: those of its loops that are at work */
     const Operation *barrier; /* the last one that it came to */
     VEC(AwaitedPhase) awaited;
     VEC(SyncTally) tallies; /* by sync object */
@@ -313,7 +313,7 @@ void library_call(Warp *warp, const Inst *call, const char *name, uint32_t lanes
  * warp must not run the block yet: its state or its active lanes have changed. */
 bool loops_enter_block(Warp *warp, const BlockPlan *block);
 
-/* Call it, while Warp.is_watched, before each watched task and each ending. */
+/* Call it, while the warp has watchers, before each of their tasks and each ending. */
 void loops_watch(Warp *warp, const Operands *x);
 
 /* Whether the last trip of the warp's innermost loop changed nothing. */
