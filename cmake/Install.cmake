@@ -14,8 +14,17 @@ add_dependencies(programs manual)
 install(TARGETS regsim)
 install(DIRECTORY models workloads DESTINATION share/regsim)
 install(DIRECTORY validate/measurements DESTINATION share/regsim/validate)
-install(DIRECTORY docs DESTINATION share/doc/regsim)
+install(DIRECTORY docs examples DESTINATION share/doc/regsim)
 install(FILES README.md DESTINATION share/doc/regsim)
+
+# The pages link to each other as they lie in the source, so each of the two folders gets what it lacks.
+set(links ${PROJECT_BINARY_DIR}/links)
+file(MAKE_DIRECTORY ${links}/regsim ${links}/doc/regsim)
+file(CREATE_LINK ../doc/regsim/docs ${links}/regsim/docs SYMBOLIC)
+file(CREATE_LINK ../../regsim/workloads ${links}/doc/regsim/workloads SYMBOLIC)
+file(CREATE_LINK ../../../include ${links}/doc/regsim/include SYMBOLIC)
+install(DIRECTORY ${links}/ DESTINATION share)
+
 install(FILES ${PROJECT_BINARY_DIR}/regsim.1 DESTINATION share/man/man1)
 install(FILES ${PROJECT_BINARY_DIR}/regsim.bash DESTINATION share/bash-completion/completions RENAME regsim)
 

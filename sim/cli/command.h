@@ -68,8 +68,8 @@ int record_command(const OptionValues *flags, Terminal *out, Diag *diag);
 
 /* files.c */
 
-/* The path as it can be opened and passed to tools. What lies under workloads/ is looked for beside the
- * installed program when the working folder lacks it. */
+/* The path as it can be opened and passed to tools. A bundled workload or measurement is looked for beside
+ * the installed program when the working folder lacks it. */
 const char *input_path(const char *typed, Arena *arena);
 /* Whether the flag's file is the model that calibrate starts from, or the baseline that audit compares with.
  */

@@ -12,7 +12,8 @@
 
 const char *input_path(const char *typed, Arena *arena)
 {
-    if (!starts_with(typed, "workloads/") || access(typed, F_OK) == 0) return path_for_tools(typed, arena);
+    bool is_bundled = starts_with(typed, "workloads/") || starts_with(typed, "validate/measurements/");
+    if (!is_bundled || access(typed, F_OK) == 0) return path_for_tools(typed, arena);
     char *folder = path_own_folder();
     if (!folder) return typed;
     const char *installed = arena_format(arena, "%s/share/regsim/%s", dirname(folder), typed);

@@ -134,11 +134,34 @@ static const char *largest_stall_change(const Row *from, const Row *to, bool fas
                         row_time_text(to, stall_time(to, largest), arena));
 }
 
+static bool differ_widely(double one, double other)
+{
+    return MAX(one, other) > 1.5 * MIN(one, other);
+}
+
+/* What other addresses do to as many accesses; NULL when they do little. */
+static const char *pattern_cause(const Row *from, const Row *to, Arena *arena)
+{
+    const Traffic *before = &from->prediction.traffic, *after = &to->prediction.traffic;
+    if (from->prediction.local_stores > 0 || to->prediction.local_stores > 0) return NULL;
+    double sectors_before = before->global_load_sectors + before->l2_write_sectors;
+    double sectors_after = after->global_load_sectors + after->l2_write_sectors;
+    if (differ_widely(sectors_before, sectors_after))
+        return arena_format(arena, "moves %s sectors of global memory instead of %s",
+                            count_text(arena, sectors_after), count_text(arena, sectors_before));
+    if (!differ_widely(before->shared_passes, after->shared_passes)) return NULL;
+    return arena_format(arena, "takes %s passes over the banks of shared memory instead of %s",
+                        count_text(arena, after->shared_passes), count_text(arena, before->shared_passes));
+}
+
 /* When the counts explain nothing. */
 static const char *remaining_cause(const Row *from, const Row *to, Arena *arena)
 {
     uint32_t before = from->step.demand.registers, after = to->step.demand.registers;
-    if (digest_equal(from->code, to->code)) return "runs the same code on another GPU or launch";
+    const char *pattern = pattern_cause(from, to, arena);
+    if (pattern) return pattern;
+    if (digest_equal(from->code, to->code))
+        return "runs the same code with other paths or addresses, or on another GPU or launch";
     if (to->variant.kind == VARIANT_SPLIT)
         return arena_format(
             arena, "orders its instructions for %u registers in the producers and %u in the consumers",

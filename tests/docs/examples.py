@@ -20,6 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("REGSIM_PROGRAM", ROOT / "build" / "regsim")).resolve()
 BLOCK = re.compile(r"^```console\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+CODE = re.compile(r"^```.*?^```$|`[^`\n]+`", re.MULTILINE | re.DOTALL)
 EXAMPLE = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 ELLIPSIS = "..."
 MISSING_TOOL_STATUSES = (3, 127)
@@ -46,17 +47,18 @@ def refreshed(shown, printed):
 
 
 class Page:
-    """A page's examples run in order in one folder, which looks like the project's root."""
+    """A page's examples run in order in one folder, which looks like the project's root unless regsim is installed."""
 
-    def __init__(self, path, folder, update):
+    def __init__(self, path, folder, update, installed_program=None):
         self.path, self.folder, self.update = path, folder, update
+        self.program = installed_program or PROGRAM
         self.ran = self.failed = self.skipped = 0
         self.skipped_in_block = False
-        for name in ("docs", "models", "tests", "validate", "workloads"):
+        for name in () if installed_program else ("docs", "models", "tests", "validate", "workloads"):
             (folder / name).symlink_to(ROOT / name)
 
     def run(self, command):
-        environment = dict(os.environ, PATH=f"{PROGRAM.parent}:{os.environ['PATH']}", COLUMNS="")
+        environment = dict(os.environ, PATH=f"{self.program.parent}:{os.environ['PATH']}", COLUMNS="")
         result = subprocess.run(
             ["bash", "-c", command.replace("./dev run ", "regsim ")],
             cwd=self.folder,
@@ -103,8 +105,14 @@ class Page:
         checked = BLOCK.sub(self.check_block, text)
         if checked != text:
             self.path.write_text(checked, encoding="utf-8")
-        for target in re.findall(r"\]\((?!\w+:)([^)#\s]+)", BLOCK.sub("", text)):
-            if not (self.path.parent / target).exists():
+        self.check_links()
+
+    def check_links(self):
+        """A browser drops each ".." with the name before it, and the system follows links first."""
+        text = self.path.read_text(encoding="utf-8")
+        for target in re.findall(r"\]\((?!\w+:)([^)#\s]+)", CODE.sub("", text)):
+            path = self.path.parent / target
+            if not (path.exists() and os.path.exists(os.path.normpath(path))):
                 self.failed += 1
                 print(f"{self.path}: the link to {target} leads nowhere")
 

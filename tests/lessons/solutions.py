@@ -26,6 +26,11 @@ CHANGES = {
 # A pattern that finds the numbers in the question and its trace, and the answer from them.
 NUMBERS = {
     (1, "one-load"): (r"takes (\d+).* 0\.\.(\d+)", lambda latency, last: (last + 1) * (latency + 1) + 5),
+    (1, "all-loads"): (r"latency=(\d+).* 0\.\.(\d+)", lambda latency, last: latency + 4 * (last + 1) + 2),
+    (2, "alone"): (
+        r"latency=(\d+).* 1\.\.(\d+) { IADD3 a\[0\.\.3\], a\[0\.\.3\], 1",
+        lambda latency, rounds: 4 * rounds + 18 + latency - 1,
+    ),
     (2, "idle"): (r"takes (\d+)", lambda latency: latency - 4),
     (3, "live"): (r"input v\[0\.\.(\d+)", lambda last: last + 1),
     (3, "textbook"): (

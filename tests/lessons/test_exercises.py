@@ -73,7 +73,8 @@ class Lessons(Case):
                         sheet += f"{name}:\n{changed(exercise['trace'], *CHANGES[lesson, name])}"
                     elif (lesson, name) in NUMBERS:
                         pattern, formula = NUMBERS[lesson, name]
-                        found = re.search(pattern, f"{exercise['question']} {exercise['trace']}", re.DOTALL)
+                        shown = f"{exercise['question']} {exercise['options']} {exercise['trace']}"
+                        found = re.search(pattern, shown, re.DOTALL)
                         sheet += f"{name}: {formula(*map(int, found.groups()))}\n"
                     else:
                         continue

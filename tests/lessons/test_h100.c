@@ -92,8 +92,29 @@ static void the_predictions_show_each_effect(void **state)
                           predicted("one_short", "default"), 5);
     assert_true(predicted("reloaded_weights", "default") > 2.5 * predicted("shared_weights", "default"));
     assert_true(figure("xor_keep", "default", "spill_store_bytes") > 0);
+    assert_true(predicted("xor_keep", "default") < predicted("xor_reload", "default"));
     assert_true(predicted("xor_reload", "default") < predicted("xor_keep", "cap=168"));
     assert_true(predicted("xor_keep", "cap=168") < predicted("xor_keep", "cap=128"));
+}
+
+/* Fails once the compiler builds other code than `workloads/lessons/export` saw. */
+static void the_exported_traces_stand_for_the_kernels(void **state)
+{
+    (void)state;
+    static const char *const builds[][3] = {
+        {"many_variables", "default", ""},  {"many_variables", "cap=24", "_24"},
+        {"loads_in_flight", "default", ""}, {"loads_in_flight", "cap=51", "_51"},
+        {"one_short", "default", ""},       {"one_short", "cap=32", "_32"},
+        {"shared_weights", "default", ""},  {"reloaded_weights", "default", ""},
+        {"xor_keep", "default", ""},        {"xor_reload", "default", ""}};
+    for (size_t i = 0; i < COUNT_OF(builds); i++) {
+        json_t *run = json_of(run_shell(
+            "\"$REGSIM_PROGRAM\" sweep --variants default --json workloads/lessons/compiled/%s%s.trace",
+            builds[i][0], builds[i][2]));
+        assert_within_percent(number_at(run, "variants.0.warp_insts"),
+                              figure(builds[i][0], builds[i][1], "warp_insts"), 0.01);
+        assert_within_percent(number_at(run, "variants.0.time_us"), predicted(builds[i][0], builds[i][1]), 3);
+    }
 }
 
 static int compare_with_the_recording(void **state)
@@ -111,6 +132,7 @@ int main(void)
         cmocka_unit_test(the_tables_are_the_measurements),
         cmocka_unit_test(tight_caps_cost_bank_conflicts),
         cmocka_unit_test(the_predictions_show_each_effect),
+        cmocka_unit_test(the_exported_traces_stand_for_the_kernels),
     };
     return cmocka_run_group_tests(tests, compare_with_the_recording, NULL);
 }

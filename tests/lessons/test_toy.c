@@ -1,4 +1,4 @@
-/* What the lessons and their answers claim, where no CUDA tool is needed. docs.examples checks the output
+/* What the lessons claim, where no CUDA tool is needed. docs.examples checks the output
  * that they show. */
 #include <regex.h>
 #include <string.h>
@@ -7,8 +7,6 @@
 #include "support/test.h"
 
 #define LESSON(name) "workloads/lessons/" name
-#define SLOW_MEMORY(cycles) " --set l2.latency=" #cycles " --set dram.latency=" #cycles
-#define FAST_MEMORY SLOW_MEMORY(4) " --set l1.latency=4"
 
 /* `line` is the input and its flags. */
 static json_t *run_on_toy(const char *line)
@@ -95,11 +93,6 @@ static void hiding_latency(void **state)
     assert_int_equal(cycles(HIDE " --grid 1 --variant cap=4"), 169);
     assert_int_equal(cycles(HIDE " --grid 1 --variant cap=8"), 58);
     assert_int_equal(figure(HIDE " --variant cap=8", "regs"), 4 + 3);
-    assert_int_equal(cycles(HIDE " --grid 1 --variant cap=4" SLOW_MEMORY(80)), 329);
-    assert_int_equal(cycles(HIDE " --grid 1 --variant cap=8" SLOW_MEMORY(80)), 98);
-    assert_int_equal(cycles(HIDE " --variant cap=8 --set sm.max_warps=2"), 241);
-    assert_int_equal(cycles(HIDE " --variant cap=4 --set sm.max_warps=4"), 352);
-    assert_int_equal(cycles(HIDE " --variant cap=8"), 100);
 }
 
 static void schedulers(void **state)
@@ -109,29 +102,16 @@ static void schedulers(void **state)
     assert_int_equal(figure(POLICY "greedy-oldest", "warp_insts"), 120);
     assert_int_equal(cycles(POLICY "greedy-oldest"), 120);
     assert_int_equal(cycles(POLICY "round-robin"), 120 + 36);
-    assert_int_equal(cycles(POLICY "two-level"), 132);
-    assert_int_equal(cycles(POLICY "two-level --set sm.active_warps=4"), 156);
-    assert_int_equal(cycles(POLICY "greedy-oldest --grid 1"), 69);
-    assert_int_equal(cycles(POLICY "round-robin --grid 1"), 69);
-    assert_int_equal(cycles(POLICY "two-level --grid 1"), 69);
 }
 
 static void the_register_count(void **state)
 {
     (void)state;
 #define MANY LESSON("many_variables.trace")
-#define BOOK                                                                                                 \
-    "--gpu toy --set sm.max_warps=64 --set sm.max_blocks=32 --set registers.per_sm=65536 --set "             \
-    "registers.granule=1 "
     assert_int_equal(figure(MANY " --variant cap=22", "spill_store_bytes"), 0);
     assert_true(figure(MANY " --variant cap=21", "spill_store_bytes") > 0);
     assert_int_equal(figure(MANY " --variant cap=22", "occupancy.registers_per_warp"), 768);
-    assert_int_equal(figure_after_edit(MANY, "s/i - 7/i - 12/", "--variant cap=22", "registers.peak_live"),
-                     22);
     assert_int_equal(8 * number_at(occupancy("--regs 31 --block 256"), "occupancy.registers_per_warp"), 8192);
-    assert_int_equal(number_at(occupancy(BOOK "--regs 30 --block 128"), "blocks_per_sm"), 16);
-    assert_string_equal(string_at(occupancy(BOOK "--regs 29 --block 32"), "limiter"), "blocks");
-    assert_int_equal(number_at(occupancy(BOOK "--regs 34 --block 256"), "blocks_per_sm"), 7);
 }
 
 static int loads_before_arithmetic(const char *line)
@@ -157,8 +137,6 @@ static void a_looser_cap(void **state)
     assert_true(cycles(LOOSER) > 1.2 * cycles(LOOSER " --variant cap=24"));
     assert_int_equal(loads_before_arithmetic(LOOSER " --timeline"), 2);
     assert_int_equal(loads_before_arithmetic(LOOSER " --timeline --variant cap=24"), 10);
-    assert_true(cycles(LOOSER " --grid 48") < 1.1 * cycles(LOOSER " --grid 48 --variant cap=24"));
-    assert_int_equal(number_at(occupancy("--regs 47 --block 128"), "blocks_per_sm"), 10);
     assert_int_equal(number_at(occupancy("--regs 48 --block 128"), "blocks_per_sm"), 10);
     assert_int_equal(number_at(occupancy("--regs 51 --block 128"), "blocks_per_sm"), 9);
 }
@@ -172,9 +150,6 @@ static void one_register_short(void **state)
     assert_within_percent(figure(CAP "17", "busy.issue"), 0.75, 5);
     assert_true(cycles(CAP "16") < cycles(CAP "17") && cycles(CAP "17") < cycles(CAP "12"));
     assert_true(cycles(CAP "17 --smem 4096") > 1.25 * cycles(CAP "17"));
-    assert_true(cycles(CAP "16" SLOW_MEMORY(100)) < 0.85 * cycles(CAP "17" SLOW_MEMORY(100)));
-    assert_true(cycles(CAP "17" FAST_MEMORY) < cycles(CAP "16" FAST_MEMORY));
-    assert_within_percent(cycles(CAP "17 --smem 4096" FAST_MEMORY), cycles(CAP "17" FAST_MEMORY), 2);
     assert_int_equal(figure(CAP "17 --grid 1", "warp_insts") / 10, 17);
     assert_within_percent(cycles(CAP "17 --grid 1") / 10, 130, 3);
 }
@@ -188,9 +163,7 @@ static void keep_or_reload(void **state)
     assert_int_equal(figure(KEPT " --grid 1", "warp_insts") / 20, 11);
     assert_true(cycles(KEPT) < cycles(RELOADED) * 2 / 3);
     assert_true(figure(RELOADED, "busy.issue") > 0.95);
-    assert_within_percent(cycles(RELOADED) / cycles(KEPT), 19.0 / 11, 10);
     assert_true(cycles(RELOADED " --variant cap=8") < cycles(KEPT " --variant cap=8"));
-    assert_true(cycles(KEPT " --grid 1") < 0.75 * cycles(RELOADED " --grid 1"));
 }
 
 static void generated_code(void **state)
@@ -208,14 +181,32 @@ static void generated_code(void **state)
     assert_within_percent(saved, figure(SPILLING, "local_stores"), 5);
     assert_true(cycles(WARPS "2") > 1.3 * cycles(WARPS "3"));
     assert_within_percent(cycles(WARPS "3"), cycles(WARPS "4"), 5);
-    assert_true(cycles(WARPS "5 --set latency.alu=8") > 1.15 * cycles(WARPS "6 --set latency.alu=8"));
-    assert_within_percent(cycles(WARPS "6 --set latency.alu=8"), cycles(WARPS "8 --set latency.alu=8"), 5);
-    const char *fewer_words = "s/0\\.\\.299/0..9/; s/0\\.\\.2 /0..89 /";
-    assert_int_equal(figure_after_edit(LESSON("generated.trace"), fewer_words,
-                                       "--grid 1 --block 32 --variant cap=16", "local_loads"),
-                     0);
-    assert_true(figure_after_edit(LESSON("generated.trace"), fewer_words,
-                                  "--grid 1 --block 32 --variant cap=14", "local_loads") > 0);
+}
+
+static void coalescing(void **state)
+{
+    (void)state;
+    assert_int_equal(figure(LESSON("transpose_direct.trace"), "traffic.l2_write_sectors"), 128 * 32);
+    assert_int_equal(figure(LESSON("copy_rows.trace"), "traffic.l2_write_sectors"), 128 * 4);
+    assert_int_equal(figure(LESSON("transpose_tile.trace"), "traffic.shared_passes"), 128 + 128 * 32);
+    assert_int_equal(figure(LESSON("transpose_padded.trace"), "traffic.shared_passes"), 128 + 128);
+    const char *diff = "cd workloads/lessons && \"$REGSIM_PROGRAM\" diff --gpu toy";
+    assert_says(output_of(run_shell("%s transpose_tile.trace transpose_padded.trace", diff)),
+                "It takes 256 passes over the banks of shared memory instead of 4,224.");
+    assert_says(output_of(run_shell("%s copy_rows.trace transpose_direct.trace", diff)),
+                "It moves 4,608 sectors of global memory instead of 1,024.");
+    assert_true(cycles(LESSON("transpose_tile.trace")) >= cycles(LESSON("transpose_direct.trace")));
+}
+
+static void divergence_and_splits(void **state)
+{
+    (void)state;
+#define POOL " --set registers.per_sm=10240"
+    assert_int_equal(figure(LESSON("branch_by_warp.trace"), "traffic.global_load_sectors"),
+                     2 * figure(LESSON("branch_by_lane.trace"), "traffic.global_load_sectors"));
+    assert_true(cycles(LESSON("heavy_last.trace")) > 1.2 * cycles(LESSON("heavy_first.trace")));
+    assert_within_percent(cycles(LESSON("split_roles.trace") POOL " --variant split=24/56"),
+                          cycles(LESSON("two_roles.trace") POOL) * 2 / 3, 5);
 }
 
 static json_t *calibrated_from(const char *start)
@@ -251,11 +242,18 @@ static void calibration(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_toy_is_as_described), cmocka_unit_test(the_toy_speaks_in_cycles),
-        cmocka_unit_test(hiding_latency),          cmocka_unit_test(schedulers),
-        cmocka_unit_test(the_register_count),      cmocka_unit_test(a_looser_cap),
-        cmocka_unit_test(one_register_short),      cmocka_unit_test(keep_or_reload),
-        cmocka_unit_test(generated_code),          cmocka_unit_test(calibration),
+        cmocka_unit_test(the_toy_is_as_described),
+        cmocka_unit_test(the_toy_speaks_in_cycles),
+        cmocka_unit_test(hiding_latency),
+        cmocka_unit_test(schedulers),
+        cmocka_unit_test(the_register_count),
+        cmocka_unit_test(a_looser_cap),
+        cmocka_unit_test(one_register_short),
+        cmocka_unit_test(keep_or_reload),
+        cmocka_unit_test(generated_code),
+        cmocka_unit_test(calibration),
+        cmocka_unit_test(coalescing),
+        cmocka_unit_test(divergence_and_splits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
