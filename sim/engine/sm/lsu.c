@@ -74,29 +74,29 @@ static void fetch(Lsu *lsu, const LineRequest *line, double *ready, Service *ser
     service->passes += lsu->machine->l1_fill_passes;
 }
 
-static void load_line(Lsu *lsu, LineRequest line, unsigned flags, Service *service)
+static void load_line(Lsu *lsu, LineRequest *line, unsigned flags, Service *service)
 {
     Traffic *traffic = &lsu->tally->traffic;
     bool local = service->why == STALL_LOCAL;
-    unsigned wanted = sector_count(sectors_touched(line.words));
-    *(local ? &traffic->local_load_sectors : &traffic->global_load_sectors) += line.weight * wanted;
-    L1Line *entry = flags & MEMORY_SKIPS_L1 ? NULL : l1_lines_find(&lsu->l1, line.line);
+    unsigned wanted = sector_count(sectors_touched(line->words));
+    *(local ? &traffic->local_load_sectors : &traffic->global_load_sectors) += line->weight * wanted;
+    L1Line *entry = flags & MEMORY_SKIPS_L1 ? NULL : l1_lines_find(&lsu->l1, line->line);
     if (!entry && flags & (MEMORY_SKIPS_L1 | MEMORY_LAST_USE)) {
-        fetch(lsu, &line, &service->arrives, service);
+        fetch(lsu, line, &service->arrives, service);
         return;
     }
     if (entry)
         l1_lines_use(&lsu->l1, entry, flags & MEMORY_LAST_USE);
     else
-        entry = add_line(lsu, line.line);
-    if (cache_would_lose(lsu->l1.count, line.line, line.distance)) entry->words = 0;
-    uint32_t missing = sectors_touched(line.words & ~entry->words);
+        entry = add_line(lsu, line->line);
+    if (cache_would_lose(lsu->l1.count, line->line, line->distance)) entry->words = 0;
+    uint32_t missing = sectors_touched(line->words & ~entry->words);
     *(local ? &traffic->local_load_l1_hits : &traffic->global_load_l1_hits) +=
-        line.weight * (wanted - sector_count(missing));
+        line->weight * (wanted - sector_count(missing));
     if (missing) {
-        line.words = sector_words(missing);
-        entry->words |= line.words;
-        fetch(lsu, &line, &entry->ready, service);
+        line->words = sector_words(missing);
+        entry->words |= line->words;
+        fetch(lsu, line, &entry->ready, service);
     }
     service->arrives = MAX(service->arrives, entry->ready);
 }
@@ -201,7 +201,7 @@ static Service use_l1(Lsu *lsu, const LsuRequest *request, const Access *access,
         } else if (flags & MEMORY_STORES) {
             store_line(lsu, &line);
         } else {
-            load_line(lsu, line, flags, &service);
+            load_line(lsu, &line, flags, &service);
         }
     }
     if (merges) lsu->unsent[request->core].last_at = lsu->free_at;

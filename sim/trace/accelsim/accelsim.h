@@ -165,8 +165,15 @@ typedef struct {
     uint8_t shapes_left;
 } LineMemory;
 
+/* The longest stretch of such lines that has started at an instruction, as the file had it. */
+typedef struct {
+    Buffer text;
+    uint32_t lines, mask;
+} Passage;
+
 typedef struct {
     LineMemory memory;
+    Passage passage;
     Inst inst;        /* with the operands as listed, until seen_code_build */
     const char *text; /* the part of its line that never changes */
     uint32_t length;

@@ -15,6 +15,7 @@ typedef struct {
     Recording *recording;
     SeenCode code;
     Arena texts;
+    size_t passage_bytes; /* that have been copied */
 
     bool is_grouped, in_warp, has_count, is_cut;
     uint64_t cta, lines_left, idle_lines;

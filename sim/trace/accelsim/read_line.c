@@ -4,7 +4,7 @@
 #include "isa/parse.h"
 #include "trace/accelsim/body.h"
 
-enum { LONGEST_MNEMONIC = 200, LONGEST_REMEMBERED = 400 };
+enum { LONGEST_MNEMONIC = 200, LONGEST_REMEMBERED = 400, MOST_PASSAGE_BYTES = 8 << 20 };
 enum { SHAPES_PER_INST = 16 }; /* so that a gather, which repeats none, leaves room for the others */
 
 const uint8_t DIGIT_RANKS[UINT8_MAX + 1] = {['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
@@ -161,47 +161,67 @@ static bool read_step(Body *body, const char *what, uint64_t *step)
     return true;
 }
 
+#define EACH_BYTE(value) (UINT64_MAX / UINT8_MAX * (value))
+
+ALWAYS_INLINE uint64_t eight_letters(const char *at)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+/* Up to 8. It goes by one bit, which digits have and blanks lack, so the caller must still check them. */
+ALWAYS_INLINE unsigned seeming_digits(const char *at)
+{
+    return ((unsigned)__builtin_ctzll((~eight_letters(at) & EACH_BYTE(0x10)) | (uint64_t)1 << 63) + 1) / 8;
+}
+
 /* Takes a step in the tracer's own form, a blank, any sign and up to nine digits, and gives its end; or NULL.
  * It reads eight digits as one word, since a loop would branch on how many a gather's random steps have. */
-static inline const char *take_short_step(const char *at, uint64_t *step)
+ALWAYS_INLINE const char *take_short_step(const char *at, uint64_t *step)
 {
-    const uint64_t ones = UINT64_MAX / UINT8_MAX, is_negative = at[1] == '-';
+    unsigned middle = seeming_digits(at + 2), length = 1 + middle + (middle / 8 & (unsigned char)at[10] >> 4);
+    uint64_t is_negative = at[1] == '-', count = length - is_negative, has_ninth = count == 9;
+    if (*at != ' ' || at[1 + length] != ' ' || count - 1 >= 9) return NULL;
     const char *digits = at + 1 + is_negative;
-    uint64_t word;
-    memcpy(&word, digits, sizeof word);
-    word ^= '0' * ones;
-    uint64_t others = ((word + 6 * ones) | word) & 0xf0 * ones;
-    unsigned count = others ? (unsigned)__builtin_ctzll(others) / 8 : 8;
-    if (*at != ' ' || !count) return NULL;
-    word <<= 64 - 8 * count;
-    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
-    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
-    word = (word * 10000 + (word >> 32)) & UINT32_MAX;
-    uint64_t ninth = (unsigned char)digits[count] - (uint64_t)'0', has_ninth = ninth < 10;
-    word += (9 * word + ninth) & -has_ninth;
+    uint64_t word = (eight_letters(digits) ^ EACH_BYTE('0')) << (64 - 8 * (count - has_ninth));
+    uint64_t ninth = ((unsigned char)digits[8] ^ '0') & -has_ninth;
+    if (((word + EACH_BYTE(6)) | word) & EACH_BYTE(0xf0) || ninth > 9) return NULL;
+    /* Each product joins neighbours, into numbers of two, four and eight digits. */
+    word = word * (1 + (10 << 8)) >> 8 & 0x00ff00ff00ff00ff;
+    word = word * (1 + (100 << 16)) >> 16 & 0x0000ffff0000ffff;
+    word = word * (1 + ((uint64_t)10000 << 32)) >> 32;
+    word += (9 * word & -has_ninth) + ninth;
     *step = (word ^ -is_negative) + is_negative;
-    at = digits + count + has_ninth;
-    return *at == ' ' ? at : NULL;
+    return at + 1 + length;
+}
+
+/* Takes them for as many of the lowest `*lanes` as it can, adds them up, and leaves the other lanes. */
+VECTORISED static const char *take_short_steps(const char *at, uint32_t *lanes, uint64_t *sum,
+                                               uint64_t *offsets)
+{
+    uint32_t left = *lanes;
+    uint64_t offset = *sum, step;
+    for (const char *end; left && (end = take_short_step(at, &step)); at = end, left &= left - 1)
+        offsets[__builtin_ctz(left)] = offset += step;
+    *lanes = left;
+    *sum = offset;
+    return at;
 }
 
 /* Those of the active lanes after the first. */
 static bool read_offsets(Body *body, uint64_t mode, uint32_t mask, const SeenAddresses *addresses,
                          uint64_t *offsets)
 {
-    for (uint64_t offset = 0, number; mask &= mask - 1; offsets[__builtin_ctz(mask)] = offset) {
-        if (mode == 0) {
-            if (!read_number(body, 16, UINT64_MAX, "an address for each active lane", &number)) return false;
-            offset = number - addresses->first;
-        } else if (mode == 1) {
-            offset += (uint64_t)addresses->stride;
-        } else {
-            const char *end = take_short_step(body->at, &number);
-            if (end)
-                body->at = end;
-            else if (!read_step(body, "a step for each active lane after the first", &number))
-                return false;
-            offset += number;
-        }
+    uint64_t offset = 0;
+    mask &= mask - 1;
+    if (mode == 2) body->at = take_short_steps(body->at, &mask, &offset, offsets);
+    for (uint64_t number = (uint64_t)addresses->stride; mask; mask &= mask - 1) {
+        if (mode == 0 && !read_number(body, 16, UINT64_MAX, "an address for each active lane", &number))
+            return false;
+        if (mode == 2 && !read_step(body, "a step for each active lane after the first", &number))
+            return false;
+        offsets[__builtin_ctz(mask)] = offset = mode == 0 ? number - addresses->first : offset + number;
     }
     return true;
 }
@@ -239,11 +259,10 @@ static bool read_addresses(Body *body, LineMemory *memory, uint32_t mask, SeenAd
     if (!read_offsets(body, mode, mask, addresses, shape->offsets)) return false;
     if (find_stride(shape->offsets, mask, &base, &addresses->stride)) return true;
     addresses->offsets = shape->offsets;
+    if (!memory->shapes_left && !memory->shape) return true;
     addresses->shape = recording_shape(body->recording, shape, &memory->shapes_left);
-    if (mode == 2 && addresses->shape && body->at - steps <= LONGEST_REMEMBERED) {
-        remember(memory, steps, body->at, mask);
-        memory->shape = addresses->shape;
-    }
+    memory->shape = mode == 2 && body->at - steps <= LONGEST_REMEMBERED ? addresses->shape : 0;
+    if (memory->shape) remember(memory, steps, body->at, mask);
     return true;
 }
 
@@ -311,23 +330,42 @@ bool read_line(Body *body)
     return true;
 }
 
+/* The end of the line at `at` if it is the remembered one, with that mask; or NULL. */
+static const char *after_known_line(const LineMemory *memory, uint32_t mask, const char *at, const char *end)
+{
+    if (!memory->runs_on || memory->mask != mask ||
+        !goes_on_with(at, end, memory->text.data, memory->text.size))
+        return NULL;
+    at += memory->text.size;
+    at += *at == ' ';
+    return *at == '\n' ? at + 1 : NULL;
+}
+
 uint32_t skip_known_lines(Body *body, uint64_t most)
 {
     RecordedWarp *warp = body->recorded;
-    if (!warp->runs.size) return 0;
+    most = MIN(most, body->code.insts.count - warp->last.inst - 1);
+    if (!warp->runs.size || !most) return 0;
+    SeenInst *seen = &body->code.insts.items[warp->last.inst + 1];
+    if (!seen->memory.runs_on) return 0;
     const char *end, *start = lines_ahead(body->lines, &end), *at = start;
-    const SeenInst *seen = &body->code.insts.items[warp->last.inst + 1];
-    uint32_t count = 0;
-    for (most = MIN(most, body->code.insts.count - warp->last.inst - 1); count < most; count++) {
-        const LineMemory *memory = &seen[count].memory;
-        if (!memory->runs_on || memory->mask != warp->last.mask ||
-            !goes_on_with(at, end, memory->text.data, memory->text.size))
-            break;
-        const char *line_end = at + memory->text.size + (at[memory->text.size] == ' ');
-        if (*line_end != '\n') break;
-        at = line_end + 1;
+    Passage *passage = &seen->passage;
+    uint32_t count = 0, mask = warp->last.mask;
+    if (passage->lines && passage->lines <= most && passage->mask == mask &&
+        goes_on_with(at, end, passage->text.data, passage->text.size))
+        count = passage->lines, at += passage->text.size;
+    for (const char *next; count < most && (next = after_known_line(&seen[count].memory, mask, at, end));
+         at = next)
+        count++;
+    size_t size = (size_t)(at - start);
+    if (count > passage->lines && body->passage_bytes + size <= MOST_PASSAGE_BYTES) {
+        body->passage_bytes += size;
+        passage->text.size = 0;
+        buffer_add(&passage->text, start, size);
+        passage->lines = count;
+        passage->mask = mask;
     }
-    lines_skip(body->lines, count, (size_t)(at - start));
+    lines_skip(body->lines, count, size);
     recording_run_on(warp, count);
     return count;
 }

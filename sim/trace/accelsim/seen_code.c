@@ -198,7 +198,10 @@ void seen_code_build(SeenCode *code, Recording *recording, Program *program, Dia
 
 void seen_code_free(SeenCode *code)
 {
-    for (size_t i = 0; i < code->insts.count; i++) buffer_free(&code->insts.items[i].memory.text);
+    for (size_t i = 0; i < code->insts.count; i++) {
+        buffer_free(&code->insts.items[i].memory.text);
+        buffer_free(&code->insts.items[i].passage.text);
+    }
     VEC_FREE(&code->insts);
     map_free(&code->index_of_pc);
     map_free(&code->jumps);
