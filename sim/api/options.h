@@ -25,7 +25,8 @@ _Static_assert(OPTION_COUNT <= 128, "an OptionSet has one bit for each option");
 #define COMPILE_FLAGS (NVCC_FLAGS | TAKES(PTXAS) | TAKES(COMPILE_COMMANDS) | TAKES(LINK))
 #define INPUT_FLAGS                                                                                          \
     (MODEL_FLAGS | COMPILE_FLAGS | TAKES(KERNEL) | TAKES(LAUNCH) | TAKES(GRID) | TAKES(BLOCK) |              \
-     TAKES(CLUSTER) | TAKES(SMEM) | TAKES(ARG) | TAKES(ALLOCATOR) | TAKES(TRITON))
+     TAKES(CLUSTER) | TAKES(SMEM) | TAKES(ARG) | TAKES(ALLOCATOR) | TAKES(TRITON) | TAKES(NUMBA) |           \
+     TAKES(NVRTC))
 #define EFFORT_FLAGS (TAKES(JOBS) | TAKES(EXACT) | TAKES(EFFORT))
 #define VARIANT_FLAGS (TAKES(VARIANTS) | TAKES(CAPS))
 

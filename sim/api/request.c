@@ -147,6 +147,14 @@ static bool read_cycles(const char *text, CycleRange *range, Diag *diag)
     return ok;
 }
 
+static Producer read_producer(const OptionValues *options)
+{
+    return option_given(options, OPTION_TRITON)  ? PRODUCER_TRITON
+           : option_given(options, OPTION_NUMBA) ? PRODUCER_NUMBA
+           : option_given(options, OPTION_NVRTC) ? PRODUCER_NVRTC
+                                                 : PRODUCER_UNKNOWN;
+}
+
 static InputFile safe_for_tools(InputFile file, Arena *arena)
 {
     return (InputFile){path_for_tools(file.name, arena), file.bytes, file.size};
@@ -157,7 +165,7 @@ bool request_from_options(const OptionValues *options, Arena *arena, Request *re
     *request = (Request){.nvcc_flags = read_nvcc_flags(options, arena),
                          .toolkit = option_text(options, OPTION_TOOLKIT),
                          .ptxas = option_text(options, OPTION_PTXAS),
-                         .is_for_triton = option_given(options, OPTION_TRITON),
+                         .producer = read_producer(options),
                          .compile_commands = option_text(options, OPTION_COMPILE_COMMANDS),
                          .links = option_words(options, OPTION_LINK),
                          .workers = options->workers,

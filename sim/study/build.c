@@ -155,10 +155,12 @@ static const char *const TRITON_SPLITS_THE_POOL = "Triton works out a warp-speci
                                                   "from maxnreg=, so a cap cannot be tried on its PTX; "
                                                   "compile it with each maxnreg= and compare those";
 
-/* Why Triton cannot be made to give this variant, or NULL. */
-static const char *triton_refusal(const Subject *subject, Variant variant)
+/* Why the producer cannot be made to give this variant, or NULL. */
+static const char *producer_refusal(Producer producer, const Subject *subject, Variant variant)
 {
-    if (variant.kind == VARIANT_DEFAULT) return NULL;
+    if (producer == PRODUCER_NUMBA && variant.spill_to_shared)
+        return "Numba cannot ask for spills to shared memory";
+    if (producer != PRODUCER_TRITON || variant.kind == VARIANT_DEFAULT) return NULL;
     if (subject_has_setmaxnreg(subject)) return TRITON_SPLITS_THE_POOL;
     return variant.kind != VARIANT_CAP || variant.spill_to_shared ? "Triton can ask only for a plain cap"
                                                                   : NULL;
@@ -178,7 +180,7 @@ static bool build_row(void *context, size_t task, Diag *diag)
     size_t index = new_rows->first + task;
     Variant variant = new_rows->variants[index];
     Row *row = &pipeline->sweep->rows[index];
-    const char *refusal = pipeline->request->is_for_triton ? triton_refusal(subject, variant) : NULL;
+    const char *refusal = producer_refusal(pipeline->request->producer, subject, variant);
     if (refusal) {
         name_row(row, variant);
         refuse_build(row, refusal);
@@ -299,9 +301,10 @@ static void drop_unsupported_spilling(Pipeline *pipeline, size_t first)
 static bool add_promising_rows(Pipeline *pipeline, VariantList *list, Diag *diag)
 {
     const Sweep *sweep = pipeline->sweep;
+    Producer producer = pipeline->request->producer;
     if (subject_has_setmaxnreg(pipeline->subject)) {
         if (!add_rows(pipeline, list, diag)) return false;
-        if (pipeline->request->is_for_triton) {
+        if (producer == PRODUCER_TRITON) {
             diag_warn(diag, "%s", TRITON_SPLITS_THE_POOL);
             return true;
         }
@@ -309,7 +312,8 @@ static bool add_promising_rows(Pipeline *pipeline, VariantList *list, Diag *diag
     }
     add_step_caps(sweep, list);
     if (!add_rows(pipeline, list, diag)) return false;
-    if (subject_is_relocatable(pipeline->subject) || pipeline->request->is_for_triton)
+    if (subject_is_relocatable(pipeline->subject) || producer == PRODUCER_TRITON ||
+        producer == PRODUCER_NUMBA)
         return true; /* no +smem there */
     size_t first = sweep->row_count;
     add_shared_spilling(sweep, list);

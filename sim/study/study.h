@@ -18,6 +18,9 @@ typedef struct {
     size_t first, end, parts;
 } RowShare;
 
+/* What made the PTX. Variants and advice keep to what its users can ask for. */
+typedef enum { PRODUCER_UNKNOWN, PRODUCER_TRITON, PRODUCER_NUMBA, PRODUCER_NVRTC } Producer;
+
 /* What is asked about: a plain value that owns nothing. It needs `file` and `machine`; the rest may be 0. */
 typedef struct {
     InputFile file;
@@ -39,9 +42,9 @@ typedef struct {
     const char *const *setting; /* in a study, its value on each axis */
 
     Workers workers;
+    Producer producer;
     double effort; /* as in PredictOptions */
     bool exact, no_cache;
-    bool is_for_triton;    /* variants and advice keep to what its maxnreg= can ask for */
     bool prefers_own_code; /* of a recording, to what its PTX gives */
     bool data_is_real;     /* the fills are what a measurement ran on, so none counts as made up */
 

@@ -2,10 +2,8 @@
 #include "study/pipeline.h"
 #include "toolchain/module.h"
 
-/* With the built-in allocator there may be no source, and ptxas is not called. */
-static void suggest_unchecked(Sweep *sweep, const Subject *subject)
+static void word_for_cuda(Sweep *sweep, const Subject *subject, Suggestion *suggestion)
 {
-    Suggestion *suggestion = &sweep->suggestions[sweep->suggestion_count++];
     Variant variant = sweep->best->variant;
     if (variant.kind == VARIANT_SPLIT) {
         suggestion->text = arena_format(
@@ -24,6 +22,12 @@ static void suggest_unchecked(Sweep *sweep, const Subject *subject)
             arena_format(&sweep->arena, "%s, and build the functions that it calls with -maxrregcount=%u",
                          suggestion->where, variant.value);
     if (variant.spill_to_shared) suggestion->statement = CUDA_SPILL_PRAGMA;
+}
+
+/* With the built-in allocator there may be no source, and ptxas is not called. */
+static void suggest_unchecked(Sweep *sweep, const Subject *subject)
+{
+    word_for_cuda(sweep, subject, &sweep->suggestions[sweep->suggestion_count++]);
 }
 
 static bool check_advice(const Pipeline *pipeline, Advice *advice, Diag *diag)
@@ -73,16 +77,41 @@ static bool is_surer(const Suggestion *one, const Suggestion *other)
     return other->check == CHECK_FAILED || one->pasted.prediction.time_us < other->pasted.prediction.time_us;
 }
 
-/* All that maxnreg=N does to the PTX is to declare .maxnreg N, so that directive's check holds for it. */
-static bool suggest_for_triton(const Pipeline *pipeline, Diag *diag)
+static void word_for_producer(Sweep *sweep, const Subject *subject, Producer producer)
+{
+    Suggestion *suggestion = sweep->suggestions;
+    Variant variant = sweep->best->variant;
+    if (producer == PRODUCER_TRITON) {
+        suggestion->text = arena_format(&sweep->arena, "maxnreg=%u", variant.value);
+        suggestion->where = "among the keywords of the launch, or of its triton.Config";
+        return;
+    }
+    word_for_cuda(sweep, subject, suggestion);
+    if (variant.kind == VARIANT_SPLIT) return;
+    if (producer == PRODUCER_NUMBA) {
+        unsigned threads = launch_warps_per_cta(&sweep->launch) * WARP_SIZE;
+        suggestion->text =
+            variant.kind == VARIANT_CAP
+                ? arena_format(&sweep->arena, "max_registers=%u", variant.value)
+                : arena_format(&sweep->arena, "launch_bounds=(%u, %u)", threads, variant.value);
+        suggestion->where = "among the keywords of its cuda.jit";
+    }
+    if (bounds_are_declared(&subject->kernel->bounds))
+        suggestion->where = arena_format(&sweep->arena, "%s, in place of its own bounds", suggestion->where);
+}
+
+/* All that a producer makes of its keyword or attribute is a directive of PTX, or for Numba's cap a flag of
+ * ptxas, so the check of that holds for it. */
+static bool suggest_for_producer(const Pipeline *pipeline, Diag *diag)
 {
     Sweep *sweep = pipeline->sweep;
-    if (sweep->allocator == ALLOCATOR_BUILTIN)
-        suggest_unchecked(sweep, pipeline->subject);
-    else if (!suggest_in_form(pipeline, ADVICE_IN_SOURCE, diag))
+    Producer producer = pipeline->request->producer;
+    if (sweep->allocator == ALLOCATOR_BUILTIN) suggest_unchecked(sweep, pipeline->subject);
+    if (!sweep->suggestion_count && producer == PRODUCER_NUMBA &&
+        !suggest_in_form(pipeline, ADVICE_AS_FLAG, diag))
         return false;
-    sweep->suggestions->text = arena_format(&sweep->arena, "maxnreg=%u", sweep->best->variant.value);
-    sweep->suggestions->where = "among the keywords of the launch, or of its triton.Config";
+    if (!sweep->suggestion_count && !suggest_in_form(pipeline, ADVICE_IN_SOURCE, diag)) return false;
+    word_for_producer(sweep, pipeline->subject, producer);
     return true;
 }
 
@@ -91,7 +120,7 @@ bool pipeline_suggest(const Pipeline *pipeline, Diag *diag)
     Sweep *sweep = pipeline->sweep;
     if (!sweep->worth_changing) return true;
     workers_report(pipeline->request->workers, "checking the advice", 0, 0);
-    if (pipeline->request->is_for_triton) return suggest_for_triton(pipeline, diag);
+    if (pipeline->request->producer) return suggest_for_producer(pipeline, diag);
     if (sweep->allocator == ALLOCATOR_BUILTIN) {
         suggest_unchecked(sweep, pipeline->subject);
         return true;

@@ -126,6 +126,12 @@ bool module_program(const Module *module, const Build *build, Program *program, 
 
 /* ---- A variant as something to paste, and the build that pasting it really gives. */
 
+/* So that ptxas ignores -maxrregcount. A .minnctapersm alone does not have that effect. */
+static inline bool bounds_are_declared(const Bounds *bounds)
+{
+    return bounds->max_threads || bounds->required_threads[0] || bounds->max_registers;
+}
+
 #define CUDA_SPILL_PRAGMA "asm volatile(\".pragma \\\"enable_smem_spilling\\\";\");"
 
 typedef enum {

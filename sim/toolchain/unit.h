@@ -102,12 +102,6 @@ Bounds variant_bounds(Variant variant, const Bounds *own, unsigned cta_threads);
 /* The -maxrregcount that must go with them, since nvlink refuses a callee above its kernel's cap; or 0. */
 unsigned variant_callee_cap(const Module *module, const Ptx *ptx, Variant variant);
 
-/* So that ptxas ignores -maxrregcount. A .minnctapersm alone does not have that effect. */
-static inline bool bounds_are_declared(const Bounds *bounds)
-{
-    return bounds->max_threads || bounds->required_threads[0] || bounds->max_registers;
-}
-
 /* Adds them as the module's user would write them, in CUDA or in PTX. */
 void module_print_bounds(const Module *module, const Bounds *bounds, Buffer *out);
 
