@@ -3,7 +3,7 @@
 import ctypes
 import sys
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -97,7 +97,7 @@ def _numpy_view(array: NDArray[Any]) -> View:
     return View(allocation, array.ctypes.data - address, array.shape, array.strides, array.dtype, element)
 
 
-def _without_data(
+def view_without_data(
     owner: object, shape: tuple[int, ...], strides: tuple[int, ...], dtype: np.dtype[Any]
 ) -> View:
     low, high = _reach(shape, strides, dtype.itemsize)
@@ -114,7 +114,7 @@ def _host_view(array: NDArray[Any], keeps_strides: bool) -> View:
     if array.dtype.isnative and (keeps_strides or is_dense):
         return view
     if array.nbytes > MOST_COPIED_BYTES:
-        return _without_data(array, array.shape, _dense_strides(array.shape, array.itemsize), array.dtype)
+        return view_without_data(array, array.shape, _dense_strides(array.shape, array.itemsize), array.dtype)
     order: Any = "C" if 0 in array.strides else "K"
     return _numpy_view(np.array(array, array.dtype.newbyteorder("="), order=order))
 
@@ -139,6 +139,24 @@ def _torch_view(tensor: Any) -> View:
     return View(allocation, tensor.storage_offset() * size, tuple(tensor.shape), strides, dtype, element)
 
 
+def _device_view(array: Any, interface: dict[str, Any]) -> View:
+    """The interface gives only a layout. CuPy's arrays and Numba's can also be copied to the host."""
+    shape, dtype = tuple(interface["shape"]), getattr(array, "dtype", None)
+    dtype = dtype if isinstance(dtype, np.dtype) else np.dtype(interface["typestr"])
+    strides = tuple(interface.get("strides") or _dense_strides(shape, dtype.itemsize))
+    view = view_without_data(array, shape, strides, dtype)
+    fetch = getattr(array, "get", None) or getattr(array, "copy_to_host", None)
+    if not fetch:
+        return view
+
+    def read(low: int, high: int) -> Bytes:
+        memory = np.zeros(view.allocation.size, np.uint8)
+        np.ndarray(shape, dtype, memory, view.start, strides)[...] = fetch()
+        return memory[low:high]
+
+    return replace(view, allocation=replace(view.allocation, read=read))
+
+
 def view_of(value: Any, keeps_strides: bool = False) -> View | None:
     """None for what is no array. With `keeps_strides`, a NumPy view stands for the same view on a GPU."""
     if isinstance(value, View):
@@ -146,9 +164,7 @@ def view_of(value: Any, keeps_strides: bool = False) -> View | None:
     if "torch" in sys.modules and isinstance(value, sys.modules["torch"].Tensor):
         return _torch_view(value)
     if interface := getattr(value, "__cuda_array_interface__", None):
-        shape, dtype = tuple(interface["shape"]), np.dtype(interface["typestr"])
-        strides = interface.get("strides") or _dense_strides(shape, dtype.itemsize)
-        return _without_data(value, shape, tuple(strides), dtype)
+        return _device_view(value, interface)
     if isinstance(value, str | np.generic | int | float | complex | tuple | list) or value is None:
         return None
     array = np.asarray(memoryview(value) if isinstance(value, bytes) else value)

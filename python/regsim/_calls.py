@@ -79,3 +79,17 @@ def run_batch(jobs: Sequence[Job], common: Mapping[str, Any], *, reals: bool = T
         check(answer, None)
     assert study is not None
     return study
+
+
+def architecture_for(options: Mapping[str, Any]) -> int:
+    """90 for sm_90: what another compiler has to compile for, given these keywords."""
+    varied = options.get("vary")
+    names = varied.get("gpu") if isinstance(varied, Mapping) else None
+    spelt = [value or "" for _, value in spell({"gpu": names or options.get("gpu") or "h100"})]
+    found = set()
+    for name in ",".join(spelt).split(","):
+        answer = ask("gpus", [([], {"gpu": name, "set": options.get("set")})])
+        if answer.status != Status.OK:
+            check(answer, None)
+        found.add(int(json.loads(answer.reports[Format.JSON])["values"]["chip.arch"]))
+    return min(found)  # PTX runs on later GPUs too

@@ -4,6 +4,7 @@ import importlib.util
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
+BUNDLED_LIBRARIES = _PACKAGE.with_name("regsim.libs")  # auditwheel's folder
 
 # The folders of tools in each package, the better first.
 _TOOL_FOLDERS = {"nvidia": ("cu[0-9]*/bin", "cuda_*/bin"), "triton": ("backends/nvidia/bin",)}

@@ -45,6 +45,13 @@ STEPS = np.arange(24, dtype=np.int32)
 GRID = STEPS.reshape(4, 6)
 
 
+class DeviceArray:
+    """What regsim sees of a CuPy array, which cannot be made without a GPU."""
+
+    def __init__(self, array):
+        self.__cuda_array_interface__, self.get = array.__array_interface__, array.copy
+
+
 @pytest.mark.parametrize(
     ("steps", "index", "found"),
     [
@@ -63,6 +70,7 @@ GRID = STEPS.reshape(4, 6)
         (np.frombuffer(b"1 2 3 4\n" * 4 + bytes([9, 0, 0, 0]), np.uint8), 8, 9),
         (torch.arange(24, dtype=torch.int32)[4:], 1, 5),
         (torch.arange(24, dtype=torch.int32).reshape(4, 6)[:, 2], 6, 8),
+        (DeviceArray(GRID[::-1, 1:3]), -6, 13),
         (torch.tensor(11, dtype=torch.int32), 0, 11),
     ],
 )

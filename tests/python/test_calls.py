@@ -3,6 +3,8 @@ import html
 import os
 import pickle
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -113,6 +115,24 @@ def test_an_audit(command, tmp_path):
     assert (
         regsim.audit(KERNELS, block=128, baseline=tmp_path / "baseline").to_dict()["baseline"]["worse"] == 0
     )
+
+
+def test_a_recording(command, tmp_path):
+    source = tmp_path / "main.cu"
+    source.write_text(
+        f'#include "{KERNELS}"\nint main() {{ float* out; cudaMalloc(&out, 4);'
+        "for (int i = 0; i < 3; ++i) by_number<<<1, 32>>>(500, 1, out); by_variable<<<1, 32>>>(out); }"
+    )
+    subprocess.run([sys.executable, "-m", "regsim", "record", "-o", tmp_path / "kept", source], check=True)
+    program = regsim.sweep(tmp_path / "kept", variants="default")
+    assert program.to_dict() == command("sweep", tmp_path / "kept", "--variants", "default")
+    assert [(entry.kernel, entry.count) for entry in program.launches] == [
+        ("by_number", 3),
+        ("by_variable", 1),
+    ]
+    one = regsim.predict(tmp_path / "kept", kernel="by_number")
+    assert program.launches[0].total_us == pytest.approx(3 * one.time_us)
+    assert regsim.diff(tmp_path / "kept", tmp_path / "kept").b.total_us == pytest.approx(program.total_us)
 
 
 def test_models_and_occupancy():
