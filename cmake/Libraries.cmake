@@ -11,7 +11,11 @@ function(add_system_libraries target)
     endif()
     find_library(LIBRARY_${file} ${file})
     if(NOT LIBRARY_${file})
-      message(FATAL_ERROR "lib${library} is missing: ./dev build installs the packages that regsim needs")
+      message(FATAL_ERROR "lib${library} is missing. ./dev build installs what regsim needs, or else:\n"
+              "  apt-get install g++ libgsl-dev libjansson-dev libinih-dev libelf-dev liblzma-dev libminizip-dev "
+              "libzstd-dev libxxhash-dev\n"
+              "  dnf install gcc-c++ gsl-devel jansson-devel inih-devel elfutils-libelf-devel xz-devel "
+              "minizip-ng-compat-devel libzstd-devel xxhash-devel\n")
     endif()
     target_link_libraries(${target} INTERFACE ${LIBRARY_${file}})
   endforeach()
