@@ -117,6 +117,41 @@ static void the_exported_traces_stand_for_the_kernels(void **state)
     }
 }
 
+static void the_splits_are_the_measurements(void **state)
+{
+    (void)state;
+    json_t *recorded = json_of(run_shell("cat validate/measurements/h100-hopper.json")), *experiment;
+    size_t index, rows = 0;
+    json_array_foreach(json_at(recorded, "experiments"), index, experiment)
+    {
+        json_t *runs = json_at(experiment, "runs");
+        if (strcmp(string_at(experiment, "name"), "attention_split") != 0) continue;
+        for (; rows < json_array_size(runs); rows++) {
+            json_t *run = json_array_get(runs, rows);
+            const char *split = strchr(string_at(run, "variant"), '=');
+            char *row =
+                xformat("%s | %.0f us |", split ? split + 1 : "as written", number_at(run, "time_us"));
+            assert_contains(file_text("workloads/lessons/11-warp-specialisation.md"), row);
+            free(row);
+        }
+    }
+    assert_int_equal(rows, 3);
+}
+
+/* It changes `validation`, so it comes last. */
+static void the_h200_s_kernels_are_predicted_in_order(void **state)
+{
+    (void)state;
+    validation =
+        json_of(run_regsim("validate", "--from", "validate/measurements/h200-lessons.json", "--json"));
+    assert_int_equal(check_table("workloads/lessons/9-coalescing.md", NULL, 40), 3);
+    assert_int_equal(check_table("workloads/lessons/10-divergence.md", NULL, 40), 4);
+    assert_true(predicted("transpose_direct", "default") > 2 * predicted("transpose_tile", "default"));
+    assert_true(predicted("transpose_tile", "default") > 1.2 * predicted("transpose_padded", "default"));
+    assert_true(predicted("heavy_lanes", "default") > 2 * predicted("heavy_warps", "default"));
+    assert_true(predicted("heavy_last", "default") > 1.15 * predicted("heavy_first", "default"));
+}
+
 static int compare_with_the_recording(void **state)
 {
     (void)state;
@@ -133,6 +168,8 @@ int main(void)
         cmocka_unit_test(tight_caps_cost_bank_conflicts),
         cmocka_unit_test(the_predictions_show_each_effect),
         cmocka_unit_test(the_exported_traces_stand_for_the_kernels),
+        cmocka_unit_test(the_splits_are_the_measurements),
+        cmocka_unit_test(the_h200_s_kernels_are_predicted_in_order),
     };
     return cmocka_run_group_tests(tests, compare_with_the_recording, NULL);
 }
