@@ -124,17 +124,28 @@ def run(source: object, /, **options: Any) -> Prediction:
     return _prediction(run_call("run", [job.input], _for_display(job.options), Sweep))
 
 
+def _shared_options(a: dict[str, Any], b: dict[str, Any]) -> dict[str, Any]:
+    """A diff has one set of options, but other packages' kernels bring some of their own."""
+
+    def outline(name: str, value: Any) -> str:
+        is_list = name == "args" and isinstance(value, list)
+        return repr([item if isinstance(item, str) else None for item in value] if is_list else value)
+
+    unlike = {name for name in {*a, *b} if outline(name, a.get(name)) != outline(name, b.get(name))}
+    if needed := sorted(unlike - {"kernel", "include"}):
+        raise Error(
+            f"a diff has one launch, and these kernels differ in {needed[0]}: use regsim.sweep([a, b])"
+        )
+    return {name: value for name, value in a.items() if name not in unlike}
+
+
 def diff(a: object, b: object = None, /, **options: Any) -> Diff:
     """Compares two sources under one launch, or one source under two values of `variant`, `gpu` or `toolkit`."""
     jobs = [_job_for(source, options) for source in (a, b) if source is not None]
     if not jobs:
         raise Error("diff needs an input")
-    for name in "grid", "block", "cluster", "smem":
-        if len({repr(job.options.get(name)) for job in jobs}) > 1:
-            raise Error(
-                f"the two kernels differ in {name}, and a diff has one launch: use regsim.sweep([a, b])"
-            )
-    return run_call("diff", [job.input for job in jobs], _for_display(jobs[0].options), Diff)
+    inputs = [job.input for job in jobs]
+    return run_call("diff", inputs, _for_display(_shared_options(jobs[0].options, jobs[-1].options)), Diff)
 
 
 def trace(source: object, /, **options: Any) -> str:

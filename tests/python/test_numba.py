@@ -66,6 +66,17 @@ def test_text_and_a_signature():
         count(by_element, np.arange(9.0), 5, **options)
 
 
+def test_a_diff_has_one_set_of_options():
+    @cuda.jit
+    def twice(steps, place, out):
+        spin(2 * steps[place], out)
+
+    launch = {"args": [np.full(1, 99), 0, np.zeros(1, "f4")], **ONE_WARP}
+    assert regsim.diff(by_element, twice, **launch).slowdown_pct > 30
+    with pytest.raises(regsim.Error, match="differ in nvcc_flag"):
+        regsim.diff(twice, cuda.jit(max_registers=24)(twice.py_func), **launch)
+
+
 def hungry(values):
     kept = cuda.local.array(40, np.float32)
     for i in range(40):

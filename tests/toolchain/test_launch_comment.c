@@ -143,6 +143,25 @@ static void flags_win_part_by_part(void **state)
     arguments_free(&arguments);
 }
 
+static void plain_numbers_take_the_types_of_their_parameters(void **state)
+{
+    (void)state;
+    KernelParameter parameters[] = {{.size = 4, .type = "f32"},
+                                    {.size = 8, .is_pointer = true},
+                                    {.size = 4},
+                                    {.size = 8},
+                                    {.size = 4},
+                                    {.size = 16},
+                                    {.size = 4}};
+    Kernel kernel = {.parameters = parameters, .parameter_count = COUNT_OF(parameters)};
+    static const char *const given[] = {"2", "gain=f32:1", "0", "0xe", "-1e3", "u32:1", "5", "many", "7"};
+    static const char *const typed[] = {"f32:2", "gain=f32:1", "u64:0", "i32:0xe", "f64:-1e3",
+                                        "u32:1", "5",          "many",  "7"};
+    LaunchFlags flags =
+        kernel_type_numbers(&kernel, (LaunchFlags){.arguments = {given, COUNT_OF(given)}}, &arena);
+    for (size_t i = 0; i < COUNT_OF(typed); i++) assert_string_equal(flags.arguments.items[i], typed[i]);
+}
+
 static void resizing_keeps_the_threads(void **state)
 {
     (void)state;
@@ -167,6 +186,7 @@ int main(void)
         cmocka_unit_test(each_kernel_gets_its_closest_comment),
         cmocka_unit_test(bad_comments_name_their_place_and_cause),
         cmocka_unit_test(flags_win_part_by_part),
+        cmocka_unit_test(plain_numbers_take_the_types_of_their_parameters),
         cmocka_unit_test(resizing_keeps_the_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

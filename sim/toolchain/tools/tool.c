@@ -86,7 +86,7 @@ char *tool_find(const Toolkit *toolkit, Tool tool, Diag *diag)
     if (!found)
         diag_record(diag, STATUS_MISSING_TOOL, NULL,
                     "%s, which %s, is not on PATH or under CUDA_HOME: run ./dev cuda in regsim's checkout, "
-                    "pip install 'regsim[cuda]' for its Python package, or install the CUDA toolkit. Traces "
+                    "install its Python package with the extra [cuda], or install the CUDA toolkit. Traces "
                     "and SASS listings need no tools",
                     TOOLS[tool].name, TOOLS[tool].purpose);
     return found;
