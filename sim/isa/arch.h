@@ -34,6 +34,7 @@ typedef struct {
     uint32_t descriptor;        /* of global memory, for desc[] operands */
     uint32_t parameter_pointer; /* for __grid_constant__: the generic address of byte `parameter_pointee` */
     uint32_t parameter_pointee;
+    uint32_t bank_pointer;    /* that of byte 0, which cuBLAS takes; where it is not known, 0 */
     uint32_t scratch_offsets; /* of libraries' scratch in the shared reserve; 0 with no reserve */
     ClusterLayout cluster;    /* all 0 where there are none */
 } Bank0Layout;

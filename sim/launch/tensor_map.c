@@ -63,7 +63,7 @@ typedef struct {
     uint32_t strides[MAX_TENSOR_RANK - 1];
     uint32_t stride_tops; /* four more bits of each */
     uint32_t extents[MAX_TENSOR_RANK];
-    uint16_t element_strides;
+    uint16_t element_strides; /* three bits each */
     uint8_t unused;
     uint8_t box[MAX_TENSOR_RANK];
 } EncodedMap;
@@ -103,8 +103,7 @@ bool tensor_map_read(const void *bytes, TensorMap *map)
     EncodedMap encoded;
     memcpy(&encoded, bytes, sizeof encoded);
     unsigned type = encoded.format >> TYPE_AT & 15, swizzle = encoded.format >> SWIZZLE_AT & 3;
-    if (type >= COUNT_OF(ENCODED_TYPES) || encoded.format >> INTERLEAVE_AT & 3 || encoded.element_strides)
-        return false;
+    if (type >= COUNT_OF(ENCODED_TYPES) || encoded.format >> INTERLEAVE_AT & 3) return false;
     *map = (TensorMap){.address = encoded.address,
                        .strides = {element_bytes(ENCODED_TYPES[type])},
                        .rank = (encoded.format >> RANK_AT & 7) + 1,
@@ -114,6 +113,8 @@ bool tensor_map_read(const void *bytes, TensorMap *map)
     for (unsigned i = 0; i < MAX_TENSOR_RANK; i++) {
         map->extents[i] = i < map->rank ? encoded.extents[i] + 1ULL : 1;
         map->box[i] = i < map->rank ? encoded.box[i] + 1 : 1;
+        /* cuDNN leaves an element stride in a dimension of which the box takes only one. */
+        if (map->box[i] > 1 && encoded.element_strides >> 3 * i & 7) return false;
         if (i && i < map->rank)
             map->strides[i] =
                 ((uint64_t)(encoded.stride_tops >> 4 * (i - 1) & 15) << 32 | encoded.strides[i - 1]) *

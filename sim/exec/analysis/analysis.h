@@ -121,6 +121,7 @@ typedef struct {
     bool reshapes;         /* as in loop_reshapes_accesses */
     bool reads_others;     /* its path depends on memory that other threads can write */
     uint64_t polls;        /* the classes of that memory that it reads with this in mind */
+    bool looks_back;       /* it only reads other blocks' flags, until it finds the one that ends it */
 } LoopPlan;
 
 typedef struct {

@@ -125,6 +125,8 @@ static bool plan_loop(Planner *planner, const Loop *loop, LoopPlan *made, bool *
     made->can_count = is_countable(path, loop) && !made->induction.waits_on_flag;
     made->reads_others = path.loads & ~MEMORY_LOCAL;
     made->polls = path.polled | (made->induction.waits_on_flag ? MEMORY_SHARED : 0);
+    made->looks_back = summarise(planner->flow->code, loop, exits).polled & MEMORY_GLOBAL &&
+                       !(loop->written[0] & MEMORY_GLOBAL) && !loop->has_barrier;
     plan_values(planner, made);
     return true;
 }

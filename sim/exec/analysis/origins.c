@@ -25,6 +25,8 @@ static uint64_t sources_origin(const Code *code, const uint64_t *rows, const Sou
 /* A pointer is followed by its upper word. One that comes from memory may lead anywhere. */
 static void follow(const Code *code, uint64_t *rows, const Operation *op)
 {
+    if (code->image.heap.size && op->inst->op == OP_CALL && op->source_count) /* it may be malloc */
+        rows[FIRST_ARGUMENT] = rows[FIRST_ARGUMENT + 1] = MEMORY_GLOBAL;
     if (!op->width) return;
     uint64_t origin = sources_origin(code, rows, op->sources, op->source_count), origins[MAX_WIDTH] = {0};
     if (op->effect == EFFECT_MEMORY)

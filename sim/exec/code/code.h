@@ -178,6 +178,9 @@ enum { BANK_COUNT = 32, BANK_BYTES = 1 << 16, USER_BANK = 3 };
 /* The upper words of generic addresses that lead to other spaces, and of functions outside the program. */
 enum { SHARED_WINDOW = 0x10, LOCAL_WINDOW = 0x20, CONSTANT_WINDOW = 0x30, EXTERNAL_WINDOW = 0x40 };
 
+/* Such a function has its arguments from this register on, and leaves its result there. */
+enum { FIRST_ARGUMENT = 4 };
+
 /* The top byte of a shared address is the rank of a CTA in its cluster. */
 enum { RANK_SHIFT = 24, SHARED_OFFSET_MASK = (1 << RANK_SHIFT) - 1 };
 
@@ -193,6 +196,7 @@ typedef struct {
     Numbers by_address;   /* the regions in that order, if the launch was recorded */
     uint64_t first_share; /* of the addresses: those below are left to recorded memory */
     VEC(const char *) externals;
+    Region heap;                /* empty unless the code may call malloc or free */
     uint8_t *banks[BANK_COUNT]; /* BANK_BYTES each, or NULL */
     uint64_t *variable_addresses;
     uint32_t *variable_regions; /* of those in global memory */
@@ -208,6 +212,8 @@ typedef struct {
 bool memory_image_build(MemoryImage *image, const Program *program, const Launch *launch,
                         const Arguments *arguments, Diag *diag);
 void memory_image_free(MemoryImage *image);
+/* `bank` is the address of a copy of bank 0. */
+void memory_image_point_to_parameters(MemoryImage *image, uint64_t bank);
 /* For an image that was built for this launch, which must outlive it. */
 void memory_image_make_real(MemoryImage *image, const WholeLaunch *launch);
 

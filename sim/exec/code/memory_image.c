@@ -11,6 +11,7 @@ enum {
     REGION_STAGGER = 2 << 20, /* as the driver's allocations are aligned */
     WORKSPACE_BYTES = 256,
     POOL_ALIGNMENT = 256,
+    HEAP_BYTES = 256 << 20,
 };
 #define MAX_PATCHED_BYTES (1ULL << 30)
 
@@ -330,6 +331,14 @@ static void put_cluster(uint32_t *words, const ClusterLayout *layout, const Laun
     words[layout->ctas / 4] = (uint32_t)dim3_count(size);
 }
 
+void memory_image_point_to_parameters(MemoryImage *image, uint64_t bank)
+{
+    const Bank0Layout *layout = &image->arch->bank0;
+    uint64_t pointer = bank + layout->parameter_pointee;
+    memcpy(image->banks[0] + layout->parameter_pointer, &pointer, sizeof pointer);
+    if (layout->bank_pointer) memcpy(image->banks[0] + layout->bank_pointer, &bank, sizeof bank);
+}
+
 static void put_driver_values(MemoryImage *image, const Program *program, const Launch *launch)
 {
     const Bank0Layout *layout = &image->arch->bank0;
@@ -341,16 +350,38 @@ static void put_driver_values(MemoryImage *image, const Program *program, const 
     words[layout->dynamic_shared / 4] = launch->dynamic_shared_bytes;
     words[layout->constant_window / 4 + 1] = CONSTANT_WINDOW;
     if (layout->cluster.size) put_cluster(words, &layout->cluster, launch);
-    if (reads_constant(program, layout->parameter_pointer)) {
+    if (reads_constant(program, layout->parameter_pointer) ||
+        (layout->bank_pointer && reads_constant(program, layout->bank_pointer))) {
         Fill bank = {ELEMENT_U8, FILL_FILE, .contents = image->banks[0]};
-        uint64_t pointer =
-            add_region(image, "the kernel's parameters", BANK_BYTES, bank) + layout->parameter_pointee;
-        memcpy(&words[layout->parameter_pointer / 4], &pointer, sizeof pointer);
+        memory_image_point_to_parameters(image,
+                                         add_region(image, "the kernel's parameters", BANK_BYTES, bank));
     }
     if (!reads_constant(program, layout->grid_workspace)) return;
     uint64_t workspace = add_region(image, "the grid barrier", WORKSPACE_BYTES, (Fill){.type = ELEMENT_U8});
     words[layout->grid_workspace / 4] = workspace >> 32;
     words[layout->grid_workspace / 4 + 1] = (uint32_t)workspace;
+}
+
+static bool is_heap_function(const char *symbol)
+{
+    return strcmp(symbol, "malloc") == 0 || strcmp(symbol, "free") == 0;
+}
+
+static bool uses_heap(const Program *program)
+{
+    for (uint32_t i = 0; i < program->relocation_count; i++)
+        if (is_heap_function(program->relocations[i].symbol)) return true;
+    for (const Inst *inst = program->insts; inst < program->insts + program->inst_count; inst++)
+        for (unsigned i = 0; i < inst->operand_count; i++)
+            if (inst->operands[i].kind == OPERAND_SYMBOL && is_heap_function(inst->operands[i].name))
+                return true;
+    return false;
+}
+
+static void place_heap(MemoryImage *image)
+{
+    add_region(image, "the heap", HEAP_BYTES, (Fill){.type = ELEMENT_U8});
+    image->heap = image->regions.items[image->regions.count - 1];
 }
 
 static bool lies_in_any(uint32_t offset, const uint32_t *starts, size_t count, uint32_t bytes)
@@ -365,9 +396,9 @@ bool memory_image_knows_constant(const MemoryImage *image, unsigned bank, uint32
     const Bank0Layout *layout = &image->arch->bank0;
     const ClusterLayout *cluster = &layout->cluster;
     const uint32_t words[] = {layout->stack_top, layout->dynamic_shared, cluster->is_explicit, cluster->ctas};
-    const uint32_t pairs[] = {layout->shared_window,     layout->local_window,   layout->constant_window,
-                              layout->grid_id,           layout->grid_workspace, layout->descriptor,
-                              layout->parameter_pointer, layout->scratch_offsets};
+    const uint32_t pairs[] = {layout->shared_window,     layout->local_window,    layout->constant_window,
+                              layout->grid_id,           layout->grid_workspace,  layout->descriptor,
+                              layout->parameter_pointer, layout->scratch_offsets, layout->bank_pointer};
     const uint32_t triples[] = {layout->cta_size, layout->grid_size, cluster->size, cluster->reciprocals,
                                 cluster->counts};
     return bank != 0 || offset >= layout->parameters || lies_in_any(offset, words, COUNT_OF(words), 4) ||
@@ -399,6 +430,7 @@ bool memory_image_build(MemoryImage *image, const Program *program, const Launch
             image->fills.items[i].contents = resolve_argument(image, arguments->buffers.items[i].holds);
     if (!put_program_data(image, program, arguments, diag)) return false;
     put_driver_values(image, program, launch);
+    if (uses_heap(program)) place_heap(image);
     order_regions(image, arguments);
     list_arrays(image, arguments);
     return lay_out_stack(image, program, diag) && put_parameters(image, program, arguments, diag);

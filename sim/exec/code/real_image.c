@@ -45,9 +45,8 @@ static void put_driver_memory(MemoryImage *image, const WholeLaunch *launch)
         uint8_t *copy = arena_alloc(&image->arena, BANK_BYTES + PARAMETER_ALIGNMENT, 1);
         copy += -(uintptr_t)copy % PARAMETER_ALIGNMENT;
         memcpy(copy, words, BANK_BYTES);
-        pointer =
-            add_real_region(image, "the kernel's parameters", copy, BANK_BYTES) + layout->parameter_pointee;
-        memcpy(&words[layout->parameter_pointer / 4], &pointer, sizeof pointer);
+        memory_image_point_to_parameters(image,
+                                         add_real_region(image, "the kernel's parameters", copy, BANK_BYTES));
     }
     /* Without it a grid barrier traps, as it does on a GPU. */
     if (launch->is_cooperative)

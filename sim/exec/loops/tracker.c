@@ -309,6 +309,17 @@ static Warp *find_warp(const CtaRun *run, WarpState state, bool must_poll_global
     return NULL;
 }
 
+bool loops_end_look_back(Warp *warp)
+{
+    for (unsigned i = 0; warp->loops && i < warp->loops->depth; i++) {
+        const LoopPlan *loop = warp->loops->frames[i].trips.plan;
+        if (!loop->looks_back) continue;
+        warp->look_back = loop;
+        return true;
+    }
+    return false;
+}
+
 static void end_wait(Warp *warp)
 {
     const LoopPlan *loop = innermost(warp)->plan;
@@ -327,6 +338,7 @@ static void end_wait(Warp *warp)
             "waits end at once, although a chain of blocks that each wait for the last takes many times "
             "longer");
         warp->abandons = loop;
+        loops_end_look_back(warp);
         warp->has_cut_wait = true;
         warp->state = WARP_RUNS;
     }

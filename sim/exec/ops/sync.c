@@ -191,7 +191,7 @@ static bool decode_remote_store(Decoder *decoder)
     const Inst *inst = decoder->inst;
     if (!(inst->op == OP_STAS ? decode_store(decoder) : decode_atomic(decoder)) ||
         inst->operands[0].kind != OPERAND_ADDRESS || inst->operands[0].width != 2 ||
-        inst->operands[0].reg == REG_NONE || inst->operands[0].value || inst->operands[0].ureg != NO_UREG)
+        inst->operands[0].reg == REG_NONE || inst->operands[0].ureg != NO_UREG)
         return false;
     Operation *op = decoder_next_operation(decoder);
     op->effect = EFFECT_SYNC;

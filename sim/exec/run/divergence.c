@@ -157,6 +157,26 @@ bool warp_yield(Warp *warp)
     return true;
 }
 
+/* False unless one way of the branch leads out of the loop. Warp.block is where it falls through to. */
+static bool take_exit(const Warp *warp, const LoopPlan *loop, uint32_t target, uint32_t *taken)
+{
+    bool target_is_inside = bitset_has(loop->loop->members, target);
+    if (target_is_inside && bitset_has(loop->loop->members, warp->block)) return false;
+    *taken = target_is_inside ? 0 : warp->active;
+    return true;
+}
+
+static void leave_given_up_loops(Warp *warp, const Operation *op, uint32_t *taken)
+{
+    if (warp->look_back && !bitset_has(warp->look_back->loop->members, warp->block - 1))
+        warp->look_back = NULL;
+    if (!inst_falls_through(op->inst)) return;
+    const LoopPlan **loop = warp->abandons ? &warp->abandons : &warp->look_back;
+    if (!*loop || !take_exit(warp, *loop, op->target, taken)) return;
+    if (*loop == warp->look_back) warp->look_back = NULL;
+    *loop = NULL;
+}
+
 static void branch(Warp *warp, const Operands *x, uint32_t taken)
 {
     uint32_t target = x->op->target;
@@ -166,14 +186,7 @@ static void branch(Warp *warp, const Operands *x, uint32_t taken)
         bool is_diverged = x->in[0][first_lane(warp->active)] & warp->alive & ~x->mask;
         taken = is_diverged == (x->op->options.mode == ENDING_BRANCH_IF_DIVERGED) ? warp->active : 0;
     }
-    if (warp->abandons && inst_falls_through(x->op->inst)) {
-        const uint64_t *members = warp->abandons->loop->members;
-        bool target_is_inside = bitset_has(members, target);
-        if (!target_is_inside || !bitset_has(members, warp->block)) {
-            taken = target_is_inside ? 0 : warp->active;
-            warp->abandons = NULL;
-        }
-    }
+    if (warp->abandons || warp->look_back) leave_given_up_loops(warp, x->op, &taken);
     send(warp, taken, target);
 }
 
@@ -181,7 +194,7 @@ static void call_external(Warp *warp, const Inst *inst, uint32_t index, uint32_t
 {
     const MemoryImage *image = &warp->run->code->image;
     const char *name = index < image->externals.count ? image->externals.items[index] : "?";
-    if (image->whole)
+    if (image->whole || (image->heap.size && (strcmp(name, "malloc") == 0 || strcmp(name, "free") == 0)))
         library_call(warp, inst, name, lanes);
     else if (strcmp(name, "vprintf") == 0)
         diag_assume(warp->run->diag, "printf", 0, "the kernel calls printf, whose own time is left out");

@@ -1,15 +1,10 @@
-/* The functions that the driver gives to kernels. Arguments start in R4, and so does the result. */
+/* The functions that the driver gives to kernels. */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "exec/run/run.h"
 
-enum {
-    FIRST_ARGUMENT = 4,
-    MOST_STRING_BYTES = 1 << 20,
-    MOST_SPECIFIER_BYTES = 32,
-    MOST_PRINTED_BYTES = 1 << 26
-};
+enum { MOST_STRING_BYTES = 1 << 20, MOST_SPECIFIER_BYTES = 32, MOST_PRINTED_BYTES = 1 << 26 };
 
 typedef struct {
     Warp *warp;
@@ -136,18 +131,44 @@ static void call_assert(const Caller *caller)
     buffer_free(&file);
 }
 
+static void confess_heap(const CtaRun *run)
+{
+    diag_assume(
+        run->diag, "device-heap", 9,
+        "the kernel calls malloc or free, whose own time is left out, although it is often many times "
+        "the rest");
+}
+
+/* A block that runs alone takes from its own part of the heap, goes round, and never runs out. */
+static uint64_t allocate_alone(CtaRun *run, uint64_t size)
+{
+    enum { GRANULE = 16 };
+    Region heap = run->code->image.heap;
+    confess_heap(run);
+    if (size > heap.size) return 0;
+    uint64_t part = heap.size / dim3_count(run->code->launch.grid) / GRANULE * GRANULE;
+    uint64_t offset = (run->number * part + run->heap_used) % heap.size;
+    run->heap_used += ROUND_UP(size + 1, GRANULE);
+    return heap.base + MIN(offset, (heap.size - size) / GRANULE * GRANULE);
+}
+
 static void call_malloc(const Caller *caller)
 {
-    const DeviceHeap *heap = &caller->warp->run->code->image.whole->heap;
+    const WholeLaunch *whole = caller->warp->run->code->image.whole;
+    uint64_t size = wide_argument(caller, 0);
     set_wide_lane(register_row(caller, FIRST_ARGUMENT), caller->lane,
-                  heap->allocate ? heap->allocate(wide_argument(caller, 0)) : 0);
+                  !whole                 ? allocate_alone(caller->warp->run, size)
+                  : whole->heap.allocate ? whole->heap.allocate(size)
+                                         : 0);
 }
 
 static void call_free(const Caller *caller)
 {
-    const DeviceHeap *heap = &caller->warp->run->code->image.whole->heap;
+    const WholeLaunch *whole = caller->warp->run->code->image.whole;
     uint64_t address = wide_argument(caller, 0);
-    if (address && !(heap->release && heap->release(address)))
+    if (!whole)
+        confess_heap(caller->warp->run);
+    else if (address && !(whole->heap.release && whole->heap.release(address)))
         warp_fail(caller->warp, caller->inst, "frees 0x%" PRIx64 " in lane %u, which malloc did not give",
                   address, caller->lane);
 }

@@ -116,9 +116,10 @@ struct Warp {
     Access *accesses; /* of the visit that is being made */
     VisitQueue visits;
     LoopTracker *loops;
-    const LoopPlan *abandons; /* a wait for other blocks that the warp leaves at its next chance */
-    bool has_cut_wait;        /* so it goes on with flags that no GPU would leave it with */
-    uint8_t watchers;         /* as in Task: those of its loops that are at work */
+    const LoopPlan *abandons;  /* a wait for other blocks that the warp leaves at its next chance */
+    const LoopPlan *look_back; /* and the search around that wait, which it leaves too */
+    bool has_cut_wait;         /* so it goes on with flags that no GPU would leave it with */
+    uint8_t watchers;          /* as in Task: those of its loops that are at work */
     const Operation *barrier; /* the last one that it came to */
     VEC(AwaitedPhase) awaited;
     VEC(SyncTally) tallies; /* by sync object */
@@ -151,6 +152,7 @@ struct CtaRun {
     bool failed;
     KernelFault fault; /* these two for a WholeLaunch */
     Buffer printed;
+    uint64_t heap_used; /* by its calls of malloc, unless the launch is whole */
 
     uint8_t *shared;
     uint8_t **regions; /* all of global memory when a whole launch runs; else NULL, and... */
@@ -325,6 +327,9 @@ bool loops_wake(Warp *warp);
 /* When no warp can run: answers the proposals to skip trips, or else ends a wait for other blocks. False for
  * neither. */
 bool loops_settle(CtaRun *run);
+/* The flag that the warp looks back for will never be set, so it leaves that loop at its next chance. False
+ * when it is in no such loop. */
+bool loops_end_look_back(Warp *warp);
 /* Stops the run, if a warp spins. */
 bool loops_report_deadlock(CtaRun *run);
 

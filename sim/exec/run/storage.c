@@ -134,9 +134,8 @@ static Region recorded_bounds(const MemoryImage *image, uint64_t address)
     return (Region){0};
 }
 
-/* Stencils often load past their edges and drop the value, and the recorded program got away with it. */
-static bool redirect_stray_load(const Operands *x, Location *location, unsigned lane, Region bounds,
-                                unsigned bytes)
+/* Moves a load to the nearest place inside. */
+static bool redirect_load(const Operands *x, Location *location, unsigned lane, Region bounds, unsigned bytes)
 {
     uint64_t at = wide_lane(location->rows, lane);
     if (!bounds.name || op_info(x->op->inst->op)->flags & OPF_STORE || (at | bounds.base) % bytes ||
@@ -145,6 +144,14 @@ static bool redirect_stray_load(const Operands *x, Location *location, unsigned 
     set_wide_lane(location->rows, lane,
                   bounds.base + (at < bounds.base ? 0 : (bounds.size / bytes - 1) * bytes));
     location->is_strided = false;
+    return true;
+}
+
+/* Stencils often load past their edges and drop the value, and the recorded program got away with it. */
+static bool redirect_stray_load(const Operands *x, Location *location, unsigned lane, Region bounds,
+                                unsigned bytes)
+{
+    if (!redirect_load(x, location, lane, bounds, bytes)) return false;
     diag_assume(
         x->warp->run->diag, "stray-loads", 0,
         "the kernel loads from a little outside %s, which a GPU may let pass; assuming that it gets the "
@@ -163,15 +170,17 @@ static bool check_each_lane(const Operands *x, const Address *address, Location 
         Region bounds = bounds_of(image, space, at);
         if (is_inside(bounds, at, bytes) && at % bytes == 0) continue;
         if (image->whole && space == SPACE_GLOBAL && at % bytes == 0 && real_forgives(x, at, bytes)) continue;
-        if (image->by_address.count && space == SPACE_GLOBAL) {
-            bounds = recorded_bounds(image, at);
-            if (redirect_stray_load(x, location, lane, bounds, bytes)) continue;
-        }
+        bool is_recorded = image->by_address.count && space == SPACE_GLOBAL;
+        if (is_recorded) bounds = recorded_bounds(image, at);
+        bool seeks_flag = x->warp->has_cut_wait && has_modifier(x->op->inst, MOD_STRONG);
+        if (seeks_flag && loops_end_look_back(x->warp) && redirect_load(x, location, lane, bounds, bytes))
+            continue;
+        if (is_recorded && redirect_stray_load(x, location, lane, bounds, bytes)) continue;
         if (!x->warp->run->failed) x->warp->run->fault = at % bytes ? FAULT_ALIGNMENT : FAULT_ADDRESS;
         if (!bounds.name && image->whole)
             warp_fail(x->warp, x->op->inst,
                       "touches address 0x%" PRIx64 " in lane %u, which is not in device memory", at, lane);
-        else if (x->warp->has_cut_wait && has_modifier(x->op->inst, MOD_STRONG))
+        else if (seeks_flag)
             warp_fail(x->warp, x->op->inst,
                       "is out of bounds, in search of a flag that other blocks would have set; regsim runs "
                       "blocks alone, and cannot time such a look-back");
