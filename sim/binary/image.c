@@ -110,8 +110,9 @@ bool is_from_driver(const char *symbol)
 
 bool is_library_source(const char *path)
 {
-    static const char *const MARKS[] = {"/usr/include/",   "/bin/../",    "/include/crt/",
-                                        "-linux/include/", "/lib/clang/", "/triton/language/"};
+    static const char *const MARKS[] = {"/usr/include/",   "/bin/../",      "/include/crt/",
+                                        "-linux/include/", "/lib/clang/",   "/triton/language/",
+                                        "/cuda/include/",  "/include/cccl/"};
     for (size_t i = 0; i < COUNT_OF(MARKS); i++)
         if (strstr(path, MARKS[i])) return true;
     return false;

@@ -150,29 +150,21 @@ static bool prepare_gpu(RecordJob *job, Diag *diag)
     if (!loaded) return diag_missing(diag, "--on-gpu needs NVIDIA's driver and CUPTI: %s", dlerror());
     dlclose(loaded);
     set(job, "CUDA_INJECTION64_PATH", library);
-    diag_warn(diag, "--on-gpu has been tested only against a mock of the driver, never on a GPU: check the "
-                    "recording's kernels and counts against what the program does");
     return true;
 }
 
 /* A wrong name must not cost the recording that is there. */
 static bool check_program(const char *name, Diag *diag)
 {
-    const char *variable = getenv("PATH");
-    char *folders = xstrdup(strchr(name, '/') ? "" : variable ? variable : "/bin:/usr/bin");
-    bool is_there = false;
-    for (char *rest = folders; rest && !is_there;) {
-        const char *folder = strsep(&rest, ":");
-        char *path = xformat("%s%s%s", folder, *folder ? "/" : "", name);
-        is_there = access(path, X_OK) == 0;
-        if (is_there && path_is_folder(path)) is_there = false, errno = EISDIR;
-        free(path);
+    if (strchr(name, '/')) {
+        int error = access(name, X_OK) != 0 ? errno : path_is_folder(name) ? EISDIR : 0;
+        return !error || diag_fail(diag, "cannot run %s: %s", name, strerror(error));
     }
-    int error = errno;
-    free(folders);
-    if (!is_there && !strchr(name, '/') && access(name, F_OK) == 0)
-        return diag_fail(diag, "%s is not on PATH: write ./%s", name, name);
-    return is_there || diag_fail(diag, "cannot run %s: %s", name, strerror(error));
+    char *found = program_find(getenv("PATH"), name);
+    bool is_there = found;
+    free(found);
+    return is_there || (access(name, F_OK) == 0 ? diag_fail(diag, "%s is not on PATH: write ./%s", name, name)
+                                                : diag_fail(diag, "cannot run %s: it is not on PATH", name));
 }
 
 /* The program and its arguments, ending with NULL; or NULL on failure. */

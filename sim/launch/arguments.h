@@ -18,7 +18,8 @@ typedef struct {
     /* Of recorded memory, which the arguments' bytes point into as they stand. */
     uint64_t address;        /* 0 leaves the choice to the executor */
     const char *symbol;      /* of the variable that it is, or NULL */
-    const char *why_unknown; /* NULL unless zeros stand in for its contents */
+    const char *why_unknown; /* NULL unless something stands in for its contents: zeros, or with... */
+    bool is_early;           /* ...what it held when its graph was launched */
 } ArgumentBuffer;
 
 /* Eight bytes of an argument, zero in Argument.bytes, that take a buffer's address. */

@@ -20,6 +20,7 @@ typedef struct {
     const char *folder, *place;
     Arguments *arguments;
     uint64_t saved_bytes;
+    bool is_early;
     Diag *diag;
 } Loading;
 
@@ -112,6 +113,8 @@ static bool load_memory(Loading *loading, json_t *memory)
     buffer.symbol = symbol ? arena_strdup(&arguments->arena, symbol) : NULL;
     buffer.name = symbol ? buffer.symbol : name_of_allocation(arguments, &buffer);
     buffer.why_unknown = UNKNOWN_REASONS[state];
+    buffer.is_early = state == MEMORY_SAVED && loading->is_early && !symbol;
+    if (buffer.is_early) buffer.why_unknown = "launch the kernel once outside the graph";
     if (state == MEMORY_SAVED && !load_chunks(loading, json_object_get(memory, "chunks"), &buffer))
         return false;
     VEC_PUSH(&arguments->buffers, buffer);
@@ -196,12 +199,17 @@ static bool load_texture(const Loading *loading, json_t *entry)
     return true;
 }
 
+static bool is_early(const KeptLaunch *kept)
+{
+    return json_is_true(json_object_get(kept->entry, "early"));
+}
+
 bool kept_launch_lacks_data(const KeptLaunch *kept)
 {
     const json_t *memory = json_object_get(kept->entry, "memory");
     for (size_t i = 0; i < json_array_size(memory); i++)
         if (!json_object_get(json_array_get(memory, i), "chunks")) return true;
-    return false;
+    return is_early(kept);
 }
 
 bool recording_load_launch(const ProgramRecording *recording, const LaunchGroup *group,
@@ -211,6 +219,7 @@ bool recording_load_launch(const ProgramRecording *recording, const LaunchGroup 
     const json_t *parameters = json_object_get(kept->entry, "parameters"),
                  *memory = json_object_get(kept->entry, "memory"),
                  *textures = json_object_get(kept->entry, "textures");
+    loading.is_early = is_early(kept);
     launch->shape = group->shape;
     launch->arguments.is_recorded = true;
     bool loaded = (json_is_array(parameters) && json_array_size(parameters) <= MAX_PARAMETERS &&

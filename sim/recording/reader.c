@@ -89,7 +89,7 @@ static bool take_counts(Journal *journal, Counts *counts)
     *counts = (Counts){.launches = 1};
     if (offset + sizeof *counts <= journal->counts->size)
         memcpy(counts, journal->counts->data + offset, sizeof *counts);
-    return (counts->launches && counts->launches < MAX_COUNT && counts->unlike < counts->launches &&
+    return (counts->launches < MAX_COUNT && counts->unlike < MAX(counts->launches, 1) &&
             counts->timed <= counts->launches && counts->nanoseconds < MAX_NANOSECONDS) ||
            is_damaged(journal, "the counts of this launch are impossible");
 }
@@ -115,6 +115,10 @@ static bool read_launch(Journal *journal, json_t *entry)
         return is_damaged(journal, error.text);
     if (!read_shape(entry, &like.shape)) return is_damaged(journal, "no GPU takes a launch of this shape");
     if (!take_counts(journal, &counts)) return false;
+    if (!counts.launches) { /* the driver refused it */
+        VEC_PUSH(&journal->groups, SIZE_MAX);
+        return true;
+    }
     ProgramRecording *recording = journal->recording;
     LaunchGroup *group = find_group(recording, like);
     recording->largest_launch_bytes = MAX(recording->largest_launch_bytes, saved_bytes(entry));
@@ -149,8 +153,8 @@ static bool read_work(const Journal *journal, json_t *entry)
     double assumed, executed;
     if (json_unpack(entry, "{sI sF sF}", "launch", &launch, "assumed", &assumed, "executed", &executed) !=
             0 ||
-        (uint64_t)launch >= journal->groups.count || MIN(assumed, executed) < 1 ||
-        MAX(assumed, executed) > (double)UINT64_MAX)
+        (uint64_t)launch >= journal->groups.count || journal->groups.items[launch] == SIZE_MAX ||
+        MIN(assumed, executed) < 1 || MAX(assumed, executed) > (double)UINT64_MAX)
         return is_damaged(journal, "the work of this launch is impossible");
     LaunchGroup *group = &journal->recording->groups.items[journal->groups.items[launch]];
     group->assumed_work += assumed;

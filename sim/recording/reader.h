@@ -55,7 +55,7 @@ bool recording_add_process(ProgramRecording *recording, const char *name, const 
 /* The one that stands for most launches. The group must have one. */
 const KeptLaunch *group_typical_launch(const LaunchGroup *group);
 
-/* Whether zeros stand in for some of its memory. */
+/* Whether zeros, or earlier contents, stand in for some of its memory. */
 bool kept_launch_lacks_data(const KeptLaunch *kept);
 
 /* Its shape, its parameters, and a buffer at its real address for each allocation and variable. The caller

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/lists.h"
@@ -14,6 +15,8 @@
 
 /* Launches 1, 2, 8, 32 and so on are kept, so that a long run is sampled all along. */
 enum { KEEPING_STRIDE = 4 };
+/* The rest is for lines that other processes write at the same moment. */
+enum { JOURNAL_ROOM = MAX_JOURNAL_BYTES / 16 * 15 };
 
 /* A kept launch, with the launches that it stands for. */
 typedef struct {
@@ -27,7 +30,7 @@ typedef struct {
 typedef struct {
     uint64_t launches, next_kept;
     unsigned kept_as_new; /* for their parameters */
-    bool is_wanted, has_memory;
+    bool is_wanted, has_memory, has_exact_memory;
     Numbers tallies;
 } ShapeGroup;
 
@@ -37,7 +40,8 @@ struct Recorder {
     ContentBudget budget;
     pid_t process;
     int journal, counts;
-    Map group_numbers; /* plus 1 */
+    uint64_t journal_bytes; /* of all the processes, when this one last wrote */
+    Map group_numbers;      /* plus 1 */
     VEC(ShapeGroup) groups;
     VEC(LaunchTally) tallies;
     Map notes;
@@ -48,13 +52,34 @@ static bool fail_to_write(const Recorder *recorder, Diag *diag)
     return diag_fail(diag, "cannot write to %s: %s", recorder->options.folder, strerror(errno));
 }
 
+/* Of all the processes, since the reader's limit is for their sum. */
+static uint64_t journal_bytes(const Recorder *recorder)
+{
+    uint64_t bytes = 0;
+    bool is_there = true;
+    for (unsigned number = 1; is_there; number++) {
+        char *path = xformat("%s/" JOURNAL_FILE, recorder->options.folder, number);
+        struct stat status;
+        is_there = stat(path, &status) == 0;
+        if (is_there) bytes += (uint64_t)status.st_size;
+        free(path);
+    }
+    return bytes;
+}
+
 /* Takes the entry. A line that a kill cuts short has no newline, by which the reader knows it. */
-static bool write_entry(const Recorder *recorder, json_t *entry, Diag *diag)
+static bool write_entry(Recorder *recorder, json_t *entry, Diag *diag)
 {
     char *text = json_dumps(entry, JSON_COMPACT);
     json_decref(entry);
     if (!text) memory_exhausted();
-    bool written = dprintf(recorder->journal, "%s\n", text) > 0 || fail_to_write(recorder, diag);
+    recorder->journal_bytes = journal_bytes(recorder) + strlen(text) + 1;
+    bool written = recorder->journal_bytes > JOURNAL_ROOM
+                       ? diag_fail(diag,
+                                   "the journals of %s have reached their limit of %d MiB: name a kernel "
+                                   "with --kernel, or give a smaller --keep",
+                                   recorder->options.folder, MAX_JOURNAL_BYTES >> 20)
+                       : dprintf(recorder->journal, "%s\n", text) > 0 || fail_to_write(recorder, diag);
     free(text);
     return written;
 }
@@ -117,7 +142,7 @@ Recorder *recorder_open(const RecorderOptions *options, RecordedDevice device, D
     return NULL;
 }
 
-static bool write_work(const Recorder *recorder, Diag *diag)
+static bool write_work(Recorder *recorder, Diag *diag)
 {
     for (size_t i = 0; i < recorder->tallies.count; i++) {
         const LaunchTally *tally = &recorder->tallies.items[i];
@@ -192,14 +217,26 @@ static bool decide_to_keep(const Recorder *recorder, ShapeGroup *group, const Li
     if (group->tallies.count) {
         if (!group->is_wanted || launch->is_unreadable || group->tallies.count >= keep) return false;
         if (group->has_memory && recorder->budget.written > recorder->budget.limit / 2) return false;
-        if (group->has_memory && !is_due && !(is_new && group->kept_as_new < keep / 3)) return false;
+        if (recorder->journal_bytes > JOURNAL_ROOM / 2) return false;
+        if (launch->is_early && group->has_exact_memory && !is_new) return false;
+        bool is_better = launch->is_early ? !group->has_memory : !group->has_exact_memory;
+        if (!is_better && !is_due && !(is_new && group->kept_as_new < keep / 3)) return false;
     }
     if (is_due)
         group->next_kept *= group->next_kept == 1 ? 2 : KEEPING_STRIDE;
     else
         group->kept_as_new++;
     group->has_memory = !launch->is_unreadable;
+    group->has_exact_memory |= group->has_memory && !launch->is_early;
     return true;
+}
+
+bool recorder_would_read(Recorder *recorder, const LiveLaunch *launch)
+{
+    ShapeGroup trial = *group_of(recorder, launch);
+    trial.launches++;
+    return trial.is_wanted && decide_to_keep(recorder, &trial, launch,
+                                             tally_like(recorder, &trial, snapshot_numbers(launch)) == NONE);
 }
 
 static bool keep_launch(Recorder *recorder, ShapeGroup *group, const LiveLaunch *launch, Digest numbers,
@@ -232,14 +269,19 @@ bool recorder_add_launch(Recorder *recorder, const LiveLaunch *launch, uint32_t 
     bool keeps = decide_to_keep(recorder, group, launch, like == NONE);
     if (keeps && !keep_launch(recorder, group, launch, numbers, diag)) return false;
     uint32_t counted = keeps || like == NONE ? group->tallies.items[group->tallies.count - 1] : like;
-    recorder->tallies.items[counted].counts.unlike += !keeps && like == NONE;
+    recorder->tallies.items[counted].counts.unlike +=
+        !keeps && like == NONE && recorder->tallies.items[counted].counts.launches;
     if (tally) *tally = counted;
-    return recorder_repeat_launch(recorder, counted, diag);
+    recorder->tallies.items[counted].counts.launches++;
+    return write_counts(recorder, counted, diag);
 }
 
-bool recorder_repeat_launch(Recorder *recorder, uint32_t tally, Diag *diag)
+bool recorder_withdraw_launch(Recorder *recorder, uint32_t tally, Diag *diag)
 {
-    recorder->tallies.items[tally].counts.launches++;
+    Counts *counts = &recorder->tallies.items[tally].counts;
+    counts->launches--;
+    counts->unlike -= counts->unlike && counts->unlike >= counts->launches;
+    counts->timed = MIN(counts->timed, counts->launches);
     return write_counts(recorder, tally, diag);
 }
 

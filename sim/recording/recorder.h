@@ -67,6 +67,15 @@ typedef struct {
     Texture texture;  /* without its `buffer` */
 } LiveTexture;
 
+/* `mode` is one of CUDA's four address modes, which its runtime and its driver number alike. Only normalised
+ * coordinates wrap or mirror. */
+static inline TextureEdge texture_edge_of_mode(const Texture *texture, unsigned mode)
+{
+    static const TextureEdge EDGES[] = {EDGE_WRAP, EDGE_CLAMP, EDGE_MIRROR, EDGE_BORDER};
+    TextureEdge edge = EDGES[mode % 4];
+    return texture->is_normalised || edge == EDGE_BORDER ? edge : EDGE_CLAMP;
+}
+
 /* A launch that is about to run. */
 typedef struct {
     Digest code;
@@ -88,14 +97,18 @@ typedef struct {
     bool (*read)(void *user, uint64_t address, size_t size, void *into);
     void *user;
     bool is_unreadable; /* no memory can be read just now, so it is kept only if it is the first */
+    bool is_early;      /* its memory is read before the work ahead of it has run, as in a graph */
 } LiveLaunch;
+
+/* Whether recorder_add_launch would now keep it, and read its memory. */
+bool recorder_would_read(Recorder *recorder, const LiveLaunch *launch);
 
 /* Counts the launch, and keeps it if it is one of the few. That costs a microsecond or two unless it is kept.
  * `tally` may be NULL; it gets the number of the tally that counted it. */
 bool recorder_add_launch(Recorder *recorder, const LiveLaunch *launch, uint32_t *tally, Diag *diag);
 
-/* Counts one more launch like an earlier one, as when a graph is replayed. */
-bool recorder_repeat_launch(Recorder *recorder, uint32_t tally, Diag *diag);
+/* A launch that the tally counted did not take place after all. */
+bool recorder_withdraw_launch(Recorder *recorder, uint32_t tally, Diag *diag);
 
 /* What a GPU took for one launch of that tally. */
 bool recorder_add_time(Recorder *recorder, uint32_t tally, uint64_t nanoseconds, Diag *diag);

@@ -235,6 +235,7 @@ bool snapshot_take(const LiveLaunch *launch, ContentBudget *budget, json_t *entr
         follow_parameter(&snapshot, &launch->parameters[i]);
     }
     json_object_set_new(entry, "parameters", parameters);
+    if (launch->is_early) json_object_set_new(entry, "early", json_true());
     json_object_set_new(entry, "textures", save_textures(&snapshot));
     json_object_set_new(entry, "memory", snapshot.memory);
     bool saved = true;

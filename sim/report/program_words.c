@@ -34,9 +34,12 @@ const char *program_measured(const ProgramReport *report, Arena *arena)
     if (!(report->measured_us > 0)) return NULL;
     const char *timed = arena_format(arena, "On the %s they took %s", report->device,
                                      time_text(arena, report->measured_timed_us));
-    if (report->timed_count == report->count) return arena_format(arena, "%s.", timed);
-    return arena_format(arena, "%s, and those with no predicted time %s more.", timed,
-                        time_text(arena, report->measured_us - report->measured_timed_us));
+    bool are_short = (double)report->launches * report->machine.chip_kernel_launch_us > report->total_us / 4;
+    const char *gaps =
+        are_short ? " That leaves out the gaps between launches, which the predictions include." : "";
+    if (report->timed_count == report->count) return arena_format(arena, "%s.%s", timed, gaps);
+    return arena_format(arena, "%s, and those with no predicted time %s more.%s", timed,
+                        time_text(arena, report->measured_us - report->measured_timed_us), gaps);
 }
 
 const char *entry_gain(const ProgramReport *report, const ProgramEntry *entry, Arena *arena)
@@ -73,6 +76,36 @@ static const char *advice_cell(const ProgramEntry *entry, Arena *arena)
                         ratio_text(arena, entry->total_us / entry->total_best_us));
 }
 
+static OverviewRow entry_row(const ProgramEntry *entry, const char *indent, Arena *arena)
+{
+    return (OverviewRow){{arena_format(arena, "%zu", entry->number),
+                          arena_format(arena, "%s%s", indent, brief_kernel_name(entry->kernel, arena)),
+                          arena_format(arena, "%s, %s", sides_text(entry->launch.grid, arena),
+                                       sides_text(entry->launch.cta, arena)),
+                          count_text(arena, (double)entry->count),
+                          entry->sweep ? percent_text(arena, entry->share) : "-",
+                          time_or_dash(entry->total_us, arena), time_or_dash(entry->measured_us, arena),
+                          advice_cell(entry, arena)},
+                         entry,
+                         entry->total_best_us < entry->total_us};
+}
+
+static OverviewRow total_row(const ProgramKernel *kernel, Arena *arena)
+{
+    ProgramEntry sum = *kernel->entries[0];
+    sum.count = kernel->count;
+    sum.share = kernel->share;
+    sum.total_us = kernel->total_us;
+    sum.total_best_us = kernel->total_best_us;
+    sum.measured_us = kernel->measured_us;
+    OverviewRow row = entry_row(&sum, "", arena);
+    row.cells[0] = "all";
+    row.cells[2] = counted(arena, (double)kernel->entry_count, "shape");
+    row.entry = NULL;
+    return row;
+}
+
+/* A kernel with several shapes has a row for them all, above theirs. */
 Overview program_overview(const ProgramReport *report, Arena *arena)
 {
     bool is_measured = report->measured_us > 0;
@@ -84,19 +117,13 @@ Overview program_overview(const ProgramReport *report, Arena *arena)
                                      {"time", .is_number = true},
                                      {is_measured ? "measured" : NULL, .is_number = true},
                                      {.title = "build"}},
-                         .rows = ARENA_NEW(arena, OverviewRow, report->count),
-                         .count = report->count};
-    for (size_t i = 0; i < report->count; i++) {
-        const ProgramEntry *entry = &report->entries[i];
-        overview.rows[i] = (OverviewRow){
-            {arena_format(arena, "%zu", entry->number), brief_kernel_name(entry->kernel, arena),
-             arena_format(arena, "%s, %s", sides_text(entry->launch.grid, arena),
-                          sides_text(entry->launch.cta, arena)),
-             count_text(arena, (double)entry->count), entry->sweep ? percent_text(arena, entry->share) : "-",
-             time_or_dash(entry->total_us, arena), time_or_dash(entry->measured_us, arena),
-             advice_cell(entry, arena)},
-            entry,
-            entry->total_best_us < entry->total_us};
+                         .rows = ARENA_NEW(arena, OverviewRow, report->count + report->kernel_count)};
+    for (const ProgramKernel *kernel = report->kernels; kernel < report->kernels + report->kernel_count;
+         kernel++) {
+        bool has_total = kernel->entry_count > 1;
+        if (has_total) overview.rows[overview.count++] = total_row(kernel, arena);
+        for (size_t i = 0; i < kernel->entry_count; i++)
+            overview.rows[overview.count++] = entry_row(kernel->entries[i], has_total ? "- " : "", arena);
     }
     return overview;
 }

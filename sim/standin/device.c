@@ -10,8 +10,6 @@ enum {
     LEAST_PRIORITY = 0,
     GREATEST_PRIORITY = -5
 };
-/* A model has the bandwidth alone, so the memory's clock is made to give that on this bus. */
-enum { BUS_BITS = 4096 };
 
 static size_t limits[] = {
     [cudaLimitStackSize] = 1024,           [cudaLimitPrintfFifoSize] = 1 << 20,
@@ -28,6 +26,21 @@ uint32_t device_most_shared_bytes(void)
 size_t device_limit(enum cudaLimit limit)
 {
     return limits[limit];
+}
+
+/* A model has the bandwidth alone, so the memory's clock is made to give that on the card's bus. */
+static int bus_bits(void)
+{
+    static const struct {
+        const char *model;
+        int bits;
+    } BUSES[] = {{"t4", 256},      {"a10", 384},     {"a100", 5120},  {"l4", 192},
+                 {"l40s", 384},    {"h100", 5120},   {"h200", 6016},  {"b200", 8192},
+                 {"rtx3090", 384}, {"rtx4090", 384}, {"rtx5090", 512}};
+    enum { STACKED_GB_PER_S = 1500, STACKED_BITS = 5120, USUAL_BITS = 384 };
+    for (size_t i = 0; i < COUNT_OF(BUSES); i++)
+        if (strcmp(BUSES[i].model, session.machine.name) == 0) return BUSES[i].bits;
+    return session.machine.dram_read_gb_per_s > STACKED_GB_PER_S ? STACKED_BITS : USUAL_BITS;
 }
 
 /* 0 for a feature that the stand-in does not offer. */
@@ -51,8 +64,8 @@ static int attribute(enum cudaDeviceAttr which)
     case cudaDevAttrMaxRegistersPerBlock: return (int)machine->registers_per_block;
     case cudaDevAttrMaxRegistersPerMultiprocessor: return (int)machine->registers_per_sm;
     case cudaDevAttrClockRate: return (int)(machine->chip_clock_mhz * 1e3);
-    case cudaDevAttrMemoryClockRate: return (int)(machine->dram_read_gb_per_s * 1e6 * 8 / 2 / BUS_BITS);
-    case cudaDevAttrGlobalMemoryBusWidth: return BUS_BITS;
+    case cudaDevAttrMemoryClockRate: return (int)(machine->dram_read_gb_per_s * 1e6 * 8 / 2 / bus_bits());
+    case cudaDevAttrGlobalMemoryBusWidth: return bus_bits();
     case cudaDevAttrMultiProcessorCount: return (int)machine->chip_sms;
     case cudaDevAttrMaxThreadsPerMultiProcessor: return (int)machine->sm_max_warps * WARP_SIZE;
     case cudaDevAttrMaxBlocksPerMultiprocessor: return (int)machine->sm_max_blocks;
@@ -73,6 +86,16 @@ static int attribute(enum cudaDeviceAttr which)
     case cudaDevAttrMaxTexture2DHeight:
     case cudaDevAttrMaxSurface2DHeight: return 1 << 16;
     case cudaDevAttrMaxTexture2DLinearHeight: return 65000;
+    case cudaDevAttrMaxTexture1DLayeredLayers:
+    case cudaDevAttrMaxTexture2DLayeredLayers:
+    case cudaDevAttrMaxSurface1DLayeredLayers:
+    case cudaDevAttrMaxSurface2DLayeredLayers: return 1 << 11;
+    case cudaDevAttrMaxTexture1DLayeredWidth:
+    case cudaDevAttrMaxTexture2DLayeredWidth:
+    case cudaDevAttrMaxTexture2DLayeredHeight:
+    case cudaDevAttrMaxSurface1DLayeredWidth:
+    case cudaDevAttrMaxSurface2DLayeredWidth:
+    case cudaDevAttrMaxSurface2DLayeredHeight:
     case cudaDevAttrMaxSurface1DWidth: return 1 << 15;
     case cudaDevAttrMaxTexture3DWidth:
     case cudaDevAttrMaxTexture3DHeight:
@@ -89,6 +112,7 @@ static int attribute(enum cudaDeviceAttr which)
     case cudaDevAttrGlobalL1CacheSupported:
     case cudaDevAttrLocalL1CacheSupported:
     case cudaDevAttrManagedMemory:
+    case cudaDevAttrComputePreemptionSupported:
     case cudaDevAttrConcurrentManagedAccess:
     case cudaDevAttrCanUseHostPointerForRegisteredMem:
     case cudaDevAttrHostRegisterSupported:
@@ -134,6 +158,13 @@ static struct cudaDeviceProp properties(void)
         .maxSurface1D = OF(MaxSurface1DWidth),
         .maxSurface2D = {OF(MaxSurface2DWidth), OF(MaxSurface2DHeight)},
         .maxSurface3D = {OF(MaxSurface3DWidth), OF(MaxSurface3DHeight), OF(MaxSurface3DDepth)},
+        .maxTexture1DLayered = {OF(MaxTexture1DLayeredWidth), OF(MaxTexture1DLayeredLayers)},
+        .maxTexture2DLayered = {OF(MaxTexture2DLayeredWidth), OF(MaxTexture2DLayeredHeight),
+                                OF(MaxTexture2DLayeredLayers)},
+        .maxSurface1DLayered = {OF(MaxSurface1DLayeredWidth), OF(MaxSurface1DLayeredLayers)},
+        .maxSurface2DLayered = {OF(MaxSurface2DLayeredWidth), OF(MaxSurface2DLayeredHeight),
+                                OF(MaxSurface2DLayeredLayers)},
+        .computePreemptionSupported = OF(ComputePreemptionSupported),
         .canMapHostMemory = OF(CanMapHostMemory), .concurrentKernels = OF(ConcurrentKernels),
         .asyncEngineCount = OF(AsyncEngineCount), .unifiedAddressing = OF(UnifiedAddressing),
         .memoryBusWidth = OF(GlobalMemoryBusWidth), .l2CacheSize = OF(L2CacheSize),

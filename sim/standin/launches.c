@@ -46,7 +46,7 @@ static cudaError_t check_shape(const DeviceFunction *function, const Launch *sha
     const unsigned *required = function->bounds.required_threads;
     if (!threads || (double)threads > session.machine.sm_max_block_threads || !grid.x || !grid.y || !grid.z ||
         grid.x > INT32_MAX || MAX(grid.y, grid.z) > MAX_GRID_ROWS)
-        return cudaErrorInvalidConfiguration;
+        return CUDART_VERSION >= 13000 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
     if (shape->dynamic_shared_bytes > function->most_dynamic_shared ||
         (function->bounds.max_threads && threads > function->bounds.max_threads) ||
         (required[0] && !dim3_equal(cta, (Dim3){required[0], required[1], required[2]})))

@@ -116,10 +116,6 @@ static cudaError_t read_resource(const struct cudaResourceDesc *resource, Textur
 /* Linear memory is fetched by index, so it takes nothing but the read mode. */
 static cudaError_t read_sampling(const struct cudaTextureDesc *sampling, Texture *texture)
 {
-    static const TextureEdge EDGES[] = {[cudaAddressModeWrap] = EDGE_WRAP,
-                                        [cudaAddressModeClamp] = EDGE_CLAMP,
-                                        [cudaAddressModeMirror] = EDGE_MIRROR,
-                                        [cudaAddressModeBorder] = EDGE_BORDER};
     bool is_real = element_is_real(texture->type);
     texture->reads_unit = sampling->readMode == cudaReadModeNormalizedFloat && !is_real;
     if (texture->reads_unit && element_bytes(texture->type) == 4) return fail(cudaErrorInvalidNormSetting);
@@ -129,9 +125,8 @@ static cudaError_t read_sampling(const struct cudaTextureDesc *sampling, Texture
     texture->is_normalised = sampling->normalizedCoords;
     if (texture->is_filtered && !is_real && !texture->reads_unit) return fail(cudaErrorInvalidFilterSetting);
     for (unsigned axis = 0; axis < AXES; axis++) {
-        REQUIRE((size_t)sampling->addressMode[axis] < COUNT_OF(EDGES));
-        TextureEdge edge = EDGES[sampling->addressMode[axis]];
-        texture->edges[axis] = texture->is_normalised || edge == EDGE_BORDER ? edge : EDGE_CLAMP;
+        REQUIRE((unsigned)sampling->addressMode[axis] <= cudaAddressModeBorder);
+        texture->edges[axis] = texture_edge_of_mode(texture, sampling->addressMode[axis]);
     }
     memcpy(texture->border, sampling->borderColor, sizeof texture->border);
     return cudaSuccess;

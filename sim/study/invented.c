@@ -71,7 +71,11 @@ static Invention unknown_memory(const ArgumentBuffer *buffer, Arena *arena)
 {
     return (Invention){
         "unknown-data",
-        arena_format(arena, "the recording lacks the data of %s, so it holds zeros", buffer->name),
+        arena_format(arena,
+                     buffer->is_early
+                         ? "the recording has %s as it was before the earlier nodes of its graph ran"
+                         : "the recording lacks the data of %s, so it holds zeros",
+                     buffer->name),
         buffer->why_unknown, GUESS_DOUBTS};
 }
 

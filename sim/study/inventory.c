@@ -79,20 +79,57 @@ static bool list_module(Inventory *inventory, const Request *request, InputKind 
     return ok;
 }
 
-/* Their code is not opened, which would take as long as a sweep. */
-static bool list_recorded(Inventory *inventory, const char *folder, Diag *diag)
+/* Fills in the items from `first` on that are of that group's code. Code that cannot be read leaves dashes.
+ */
+static void describe_recorded(Inventory *inventory, const LaunchGroup **groups, size_t first,
+                              const Request *request, Cache *cache)
+{
+    Diag unread = {0};
+    const char *code = groups[first]->code;
+    Module *module = recorded_open_module(request->file.name, groups[first], *request, cache, &unread);
+    size_t count = 0;
+    const Kernel *kernels = module ? module_kernels(module, &count) : NULL;
+    Resources *resources = ARENA_NEW(&inventory->arena, Resources, count);
+    if (module && !module_resources(module, resources, &unread)) count = 0;
+    for (size_t i = first; i < inventory->items.count; i++) {
+        if (!groups[i] || strcmp(groups[i]->code, code) != 0) continue;
+        groups[i] = NULL;
+        InventoryItem *item = &inventory->items.items[i];
+        for (size_t k = 0; k < count; k++) {
+            if (strcmp(kernels[k].symbol, item->symbol) != 0) continue;
+            item->kernel = module_describe_kernel(module, &kernels[k], NULL, &inventory->arena);
+            item->arch = kernels[k].arch;
+            item->resources = resources[k];
+            item->is_allocated = true;
+        }
+    }
+    module_close(module);
+    diag_free(&unread);
+}
+
+/* Only the kernels that were launched. */
+static bool list_recorded(Inventory *inventory, const Request *request, Diag *diag)
 {
     ProgramRecording recording = {0};
     NameTable seen = {0};
-    bool ok = recording_read(folder, &recording, diag) && recording_check_launches(&recording, diag);
+    VEC(const LaunchGroup *) groups = {0}; /* of each item */
+    bool ok =
+        recording_read(request->file.name, &recording, diag) && recording_check_launches(&recording, diag);
     for (size_t i = 0; ok && i < recording.groups.count; i++) {
-        const char *symbol = recording.groups.items[i].symbol;
-        if (name_find(&seen, symbol, strlen(symbol)) != NAME_ABSENT) continue;
-        name_add(&seen, symbol);
-        InventoryItem item = traced_item(symbol, (Resources){0}, &inventory->arena);
+        const LaunchGroup *group = &recording.groups.items[i];
+        const char *key = arena_format(&recording.arena, "%s %s", group->code, group->symbol);
+        if (name_find(&seen, key, strlen(key)) != NAME_ABSENT) continue;
+        name_add(&seen, key);
+        InventoryItem item = traced_item(group->symbol, (Resources){0}, &inventory->arena);
         item.is_allocated = false;
         VEC_PUSH(&inventory->items, item);
+        VEC_PUSH(&groups, group);
     }
+    Cache *cache = request->no_cache ? NULL : cache_open_default();
+    for (size_t i = 0; i < groups.count; i++)
+        if (groups.items[i]) describe_recorded(inventory, groups.items, i, request, cache);
+    cache_close(cache);
+    VEC_FREE(&groups);
     name_table_free(&seen);
     recording_free(&recording);
     return ok;
@@ -114,7 +151,7 @@ static bool keep_matching(Inventory *inventory, const char *text, const char *pa
 /* A compiler may spell `wanted` its own way. */
 static bool list_input(Inventory *inventory, const Request *request, const char **wanted, Diag *diag)
 {
-    if (input_is_recording(&request->file)) return list_recorded(inventory, request->file.name, diag);
+    if (input_is_recording(&request->file)) return list_recorded(inventory, request, diag);
     InputKind kind;
     if (!request_identify(request, &kind, diag)) return false;
     TraceFormat format = input_trace_format(kind);

@@ -86,6 +86,9 @@ bool subject_read_module(Subject *subject, Diag *diag);
 /* Sets the kernel, its name and its launch comment. `wanted` may be NULL. */
 bool subject_choose_kernel(Subject *subject, const char *wanted, const Subject *fallback, Diag *diag);
 bool subject_open_recorded(Subject *subject, const Request *request, Diag *diag);
+/* For its machine code, if it has any. NULL on failure. */
+Module *recorded_open_module(const char *folder, const LaunchGroup *group, Request request, Cache *cache,
+                             Diag *diag);
 void compiled_input_free(CompiledInput *compiled);
 Digest program_digest(const Program *program);
 /* Why the program cannot be timed, or NULL. */

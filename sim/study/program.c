@@ -7,6 +7,7 @@
 
 #include "base/call.h"
 #include "base/names.h"
+#include "model/card_names.h"
 #include "study/pipeline.h"
 
 /* Past this many entries, those in the last hundredth of the time get their default build only. */
@@ -15,6 +16,7 @@ static const double SWEPT_SHARE = 0.99;
 /* Kept launches whose times lie this close show that the others would too. */
 static const double AGREEING_SPREAD = 0.05;
 static const double AGREEING_WORK = 1.25; /* as a ratio of instructions */
+static const double AGREEING_TIME = 2;    /* and of a measured time to a predicted one */
 #define SIDE_BY_SIDE_BYTES (2ULL << 30)   /* of the launches that are loaded at once */
 
 typedef struct {
@@ -77,6 +79,21 @@ static void confess_sampling(const LaunchGroup *group, double shortest, double l
                     " differ in time by a factor of %.2f; assuming "
                     "that each other one is like the last before it, or keep more with record --keep",
                     group->kept.count, launches, 1 + spread);
+}
+
+/* A measured time leaves out the gap between launches, which a predicted one has. */
+static void compare_with_gpu(const ProgramWork *work, const ProgramEntry *entry, Diag *diag)
+{
+    const Machine *machine = &work->request.machine;
+    if (!(entry->measured_us > 0) || !work->recording.device || work->base.kind != VARIANT_DEFAULT ||
+        !card_name_means(work->recording.device, machine->name, machine->description))
+        return;
+    double gaps = (double)entry->count * machine->chip_kernel_launch_us;
+    bool is_longer = entry->measured_us > AGREEING_TIME * entry->total_us;
+    if (is_longer || entry->measured_us + gaps < entry->total_us / AGREEING_TIME)
+        diag_assume(diag, "unlike-gpu", 0,
+                    "the GPU took %s as long as predicted, so its share and any advice for it are in doubt",
+                    is_longer ? "over twice" : "under half");
 }
 
 static void widen_band(ProgramEntry *entry, const Assumptions *assumptions)
@@ -148,6 +165,7 @@ static bool time_entry(const ProgramWork *work, EntryWork *one)
     }
     if (is_timed(one)) {
         confess_sampling(group, shortest, longest, &assumed);
+        compare_with_gpu(work, entry, &assumed);
         widen_band(entry, &assumed.assumptions);
         diag_merge(&one->diag, &assumed);
     }
@@ -358,6 +376,40 @@ static void gather_warnings(const ProgramWork *work, Diag *diag)
     arena_free(&arena);
 }
 
+static int longest_kernel_first(const void *left, const void *right)
+{
+    const ProgramKernel *a = left, *b = right;
+    if (a->total_us != b->total_us) return a->total_us < b->total_us ? 1 : -1;
+    return (a->entries[0] > b->entries[0]) - (a->entries[0] < b->entries[0]);
+}
+
+/* The report's entries are in the order of the work's. */
+static void add_up_kernels(const ProgramWork *work)
+{
+    ProgramReport *report = work->report;
+    const EntryWork *entries = work->entries.items;
+    const ProgramEntry **next = ARENA_NEW(&report->arena, const ProgramEntry *, report->count);
+    bool *is_taken = ARENA_NEW(&report->arena, bool, report->count);
+    report->kernels = ARENA_NEW(&report->arena, ProgramKernel, report->count);
+    for (size_t i = 0; i < report->count; i++) {
+        if (is_taken[i]) continue;
+        ProgramKernel *kernel = &report->kernels[report->kernel_count++];
+        kernel->entries = next;
+        for (size_t k = i; k < report->count; k++) {
+            if (!is_same_kernel(&entries[i], &entries[k])) continue;
+            const ProgramEntry *entry = *next++ = &report->entries[k];
+            is_taken[k] = true;
+            kernel->entry_count++;
+            kernel->count += entry->count;
+            kernel->total_us += entry->total_us;
+            kernel->total_best_us += entry->total_best_us;
+            kernel->measured_us += entry->measured_us;
+            kernel->share += entry->share;
+        }
+    }
+    qsort(report->kernels, report->kernel_count, sizeof *report->kernels, longest_kernel_first);
+}
+
 /* Moves the entries and their sweeps into the report. */
 static void fill_report(ProgramWork *work, Diag *diag)
 {
@@ -422,6 +474,7 @@ bool program_run(const Request *request, bool sweeps, ProgramReport *report, Dia
     if (ok) {
         gather_warnings(&work, &of_entries);
         fill_report(&work, &whole);
+        add_up_kernels(&work);
         assumptions_add(&report->assumptions, &whole.assumptions);
     }
     diag_merge(diag, &of_entries);

@@ -26,6 +26,14 @@ typedef struct {
     double gain_us;       /* with advice, what it saves over all the kernel's shapes */
 } ProgramEntry;
 
+/* The entries of one kernel. */
+typedef struct {
+    const ProgramEntry **entries; /* the longest first */
+    size_t entry_count;
+    uint64_t count;
+    double total_us, total_best_us, measured_us, share;
+} ProgramKernel;
+
 typedef struct ProgramReport {
     Arena arena;
     const char *path, *command;
@@ -33,6 +41,8 @@ typedef struct ProgramReport {
     Machine machine;
     ProgramEntry *entries; /* the longest first, and then those with no time */
     size_t count, timed_count;
+    ProgramKernel *kernels; /* likewise */
+    size_t kernel_count;
     Sweep *sweeps; /* one for each timed entry, in their order */
     uint64_t launches;
     bool is_incomplete; /* the recording may lack launches */

@@ -70,18 +70,26 @@ static void confess_difference(const Build *recorded, const Build *rebuilt, Diag
                   "but its code differs");
 }
 
+Module *recorded_open_module(const char *folder, const LaunchGroup *group, Request request, Cache *cache,
+                             Diag *diag)
+{
+    Buffer code = {0};
+    InputKind kind;
+    request.allocator = ALLOCATOR_BUILTIN;
+    Module *module = read_code(folder, group->code, &code, &request.file, &kind, diag)
+                         ? request_open_module(&request, kind, cache, diag)
+                         : NULL;
+    buffer_free(&code);
+    return module;
+}
+
 /* Says nothing when the recording has no machine code for this GPU. False when it has none at all. */
 static bool compare_with_machine_code(const Subject *subject, Request request, const LaunchGroup *group,
                                       Diag *diag)
 {
-    Buffer code = {0};
     Build build = {0};
     Diag unheard = {0};
-    InputKind kind;
-    request.allocator = ALLOCATOR_BUILTIN;
-    Module *module = read_code(subject->file.name, group->code, &code, &request.file, &kind, &unheard)
-                         ? request_open_module(&request, kind, subject->cache, &unheard)
-                         : NULL;
+    Module *module = recorded_open_module(subject->file.name, group, request, subject->cache, &unheard);
     const Kernel *kernel =
         module && !module_can_vary(module) ? module_choose_kernel(module, group->symbol, &unheard) : NULL;
     if (kernel && kernel->arch == subject->kernel->arch &&
@@ -91,7 +99,6 @@ static bool compare_with_machine_code(const Subject *subject, Request request, c
     build_free(&build);
     module_close(module);
     diag_free(&unheard);
-    buffer_free(&code);
     return has_machine_code;
 }
 

@@ -17,6 +17,9 @@ typedef enum { TOOL_NVCC, TOOL_PTXAS, TOOL_NVDISASM, TOOL_CUOBJDUMP, TOOL_NVLINK
  * /usr/local/cuda, on $REGSIM_TOOL_PATH and in the host's folders. Gives an absolute path to free, or NULL
  * with STATUS_MISSING_TOOL. */
 char *tool_find(const Toolkit *toolkit, Tool tool, Diag *diag);
+/* The first of that name in a list of folders such as PATH, which may be NULL; or NULL. The caller frees it.
+ */
+char *program_find(const char *list, const char *name);
 
 /* As regsim_set_tool_path. */
 void tool_set_host_folders(const char *list);

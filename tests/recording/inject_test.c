@@ -1,6 +1,7 @@
 /* The library behind `record --on-gpu`, on a stand-in for the driver. Each program runs in a process of its
  * own. */
 #include <fatbinary_section.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -52,6 +53,7 @@ static ProgramRecording record(const char *name, void (*program)(void))
         for (const char **at = recorder_environment(&(RecorderOptions){.folder = folder}, &arena); *at; at++)
             putenv((char *)*at);
         atexit(leave_at_once);
+        alarm(60); /* ends a deadlock */
         InitializeInjection();
         mock_library = &library;
         CALL(cuMemAlloc_v2, &(CUdeviceptr){(uintptr_t)rows}, sizeof rows);
@@ -144,20 +146,142 @@ static void records_a_cubin_that_the_program_loads_itself(void **state)
     recording_free(&recording);
 }
 
+/* cuBLAS names an option and gives no values. A launch that is refused must not count. */
+static void library_program(void)
+{
+    CALL(cuLibraryLoadData, .library = &(CUlibrary){(CUlibrary)&library}, .code = fatbin.data,
+         .libraryOptions = &(CUlibraryOption){CU_LIBRARY_BINARY_IS_PRESERVED}, .numLibraryOptions = 1);
+    launch(&library.as_kernel, 32);
+    mock_result = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    launch(&library.as_kernel, 32);
+    launch(&library.as_kernel, 1024);
+}
+
+static void records_a_library_and_leaves_out_refused_launches(void **state)
+{
+    (void)state;
+    ProgramRecording recording = record("library", library_program);
+    assert_code_is_the_cubin(&recording);
+    assert_int_equal(recording.groups.items->counts.launches, 1);
+    assert_int_equal(recording.groups.items->kept.count, 1);
+    recording_free(&recording);
+}
+
+static void replay(CUgraphExec ready, unsigned nodes)
+{
+    uint32_t correlation = CALL(cuGraphLaunch, ready, NULL);
+    for (unsigned i = 0; i < nodes; i++) mock_time(correlation, 1, 1000);
+}
+
+/* The captured launch is never run. The graph and its parameters are gone by the time that it is. */
 static void graph_program(void)
 {
-    launch(&library.as_kernel, 32);
     mock_is_capturing = true;
-    for (unsigned i = 0; i < 3; i++) launch(&library.as_kernel, 32);
-    for (unsigned i = 0; i < 3 * 4; i++) mock_time(0, 1, 1000);
+    launch(&library.as_kernel, 32);
+    mock_is_capturing = false;
+    int **pointer = rows, index = 1;
+    CUDA_KERNEL_NODE_PARAMS node = {(CUfunction)&library.as_function,
+                                    1,
+                                    1,
+                                    1,
+                                    32,
+                                    1,
+                                    1,
+                                    .kernelParams = (void *[]){&pointer, &index}},
+                            nodes[] = {node, node, node};
+    CUgraphExec ready = (CUgraphExec)&ready;
+    CALL(cuGraphInstantiateWithFlags, &ready, (CUgraph) & (MockGraph){nodes, 3}, 0);
+    pointer = NULL;
+    memset(nodes, 0, sizeof nodes);
+    for (unsigned i = 0; i < 3; i++) replay(ready, 3);
+    pointer = rows;
+    index = 0;
+    CALL(cuGraphNodeSetEnabled, ready, (CUgraphNode)&nodes[1], false);
+    CALL(cuGraphExecKernelNodeSetParams_v2, ready, (CUgraphNode)&nodes[2], &node);
+    replay(ready, 2);
     if (mock_syncs_in_capture) _exit(1);
 }
 
-static void counts_the_replays_of_a_captured_graph(void **state)
+static void records_the_nodes_of_a_graph_at_each_replay(void **state)
 {
     (void)state;
     ProgramRecording recording = record("graph", graph_program);
-    assert_memory_equal(&recording.groups.items->counts, (&(Counts){13, 0, 12, 12000}), sizeof(Counts));
+    const LaunchGroup *group = recording.groups.items;
+    assert_int_equal(diag.assumptions.count, 0);
+    assert_memory_equal(&group->counts, (&(Counts){11, 0, 11, 11000}), sizeof(Counts));
+    assert_int_equal(sum_of_data(&recording, 2), 5);
+    /* Only a first node finds the memory as it is at the graph's launch, so others are kept only if new. */
+    for (size_t i = 0; i < group->kept.count; i++)
+        assert_int_equal(kept_launch_lacks_data(&group->kept.items[i]), i + 1 == group->kept.count);
+    recording_free(&recording);
+}
+
+static void *allocate(void *unused)
+{
+    static int other;
+    CALL(cuMemAlloc_v2, &(CUdeviceptr){(uintptr_t)&other}, sizeof other);
+    return unused;
+}
+
+/* The stream's work ends only when another thread has got through a call. */
+static bool awaits_another_thread(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, allocate, NULL);
+    return pthread_join(thread, NULL) != 0;
+}
+
+static bool never_ends(void)
+{
+    return true;
+}
+
+static void waiting_program(void)
+{
+    launch_patience_seconds = 0;
+    mock_is_busy = never_ends;
+    launch(&library.as_kernel, 32);
+    mock_is_busy = awaits_another_thread;
+    launch(&library.as_kernel, 32);
+}
+
+static void waits_neither_for_ever_nor_in_the_way_of_other_threads(void **state)
+{
+    (void)state;
+    ProgramRecording recording = record("waiting", waiting_program);
+    const LaunchGroup *group = recording.groups.items;
+    assert_int_equal(group->kept.count, 2);
+    assert_true(kept_launch_lacks_data(&group->kept.items[0]));
+    assert_false(kept_launch_lacks_data(&group->kept.items[1]));
+    recording_free(&recording);
+}
+
+static void texture_program(void)
+{
+    static const int texels[2][3] = {{30}};
+    MockArray array = {{3, 2, .Format = CU_AD_FORMAT_SIGNED_INT32, .NumChannels = 1}, texels};
+    CUDA_RESOURCE_DESC resource = {CU_RESOURCE_TYPE_ARRAY, .res.array.hArray = (CUarray)&array};
+    CUDA_TEXTURE_DESC sampling = {.addressMode = {CU_TR_ADDRESS_MODE_WRAP, CU_TR_ADDRESS_MODE_BORDER}};
+    CALL(cuSurfObjectCreate, &(CUsurfObject){1}, &resource);
+    CALL(cuTexObjectCreate, &(CUtexObject){2}, &resource, &sampling, NULL);
+    CALL(cuSurfObjectDestroy, 1);
+    launch(&library.as_kernel, 32);
+}
+
+static void records_a_texture_with_its_array(void **state)
+{
+    (void)state;
+    ProgramRecording recording = record("texture", texture_program);
+    const LaunchGroup *group = recording.groups.items;
+    KernelLaunch loaded = {0};
+    assert_ok(recording_load_launch(&recording, group, group->kept.items, &loaded, &diag), &diag);
+    assert_int_equal(loaded.arguments.textures.count, 1);
+    const Texture *texture = loaded.arguments.textures.items;
+    assert_int_equal(texture->handle, 2);
+    assert_true(dim3_equal(texture->size, (Dim3){3, 2, 1}));
+    assert_memory_equal(texture->edges, ((uint8_t[]){EDGE_CLAMP, EDGE_BORDER}), 2);
+    assert_int_equal(fill_element(&loaded.arguments.buffers.items[texture->buffer].fill, 0), 30);
+    kernel_launch_free(&loaded);
     recording_free(&recording);
 }
 
@@ -185,7 +309,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(records_code_data_and_times_through_the_runtime),
         cmocka_unit_test(records_a_cubin_that_the_program_loads_itself),
-        cmocka_unit_test(counts_the_replays_of_a_captured_graph),
+        cmocka_unit_test(records_a_library_and_leaves_out_refused_launches),
+        cmocka_unit_test(records_the_nodes_of_a_graph_at_each_replay),
+        cmocka_unit_test(waits_neither_for_ever_nor_in_the_way_of_other_threads),
+        cmocka_unit_test(records_a_texture_with_its_array),
         cmocka_unit_test(joins_and_splits_mappings),
     };
     return cmocka_run_group_tests(tests, compile, NULL);

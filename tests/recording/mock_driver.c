@@ -8,6 +8,8 @@
 MockLibrary *mock_library;
 bool mock_is_capturing;
 unsigned mock_syncs_in_capture;
+CUresult mock_result;
+bool (*mock_is_busy)(void);
 
 static CUpti_CallbackFunc subscriber;
 static bool is_enabled[CUPTI_CB_DOMAIN_SIZE][CUPTI_DRIVER_TRACE_CBID_SIZE];
@@ -19,7 +21,7 @@ static size_t time_count;
 uint32_t mock_call(CUpti_CallbackId id, const void *parameters)
 {
     static uint32_t correlation;
-    CUresult result = CUDA_SUCCESS;
+    CUresult result = mock_result;
     CUpti_CallbackData call = {.functionName = "call",
                                .functionParams = parameters,
                                .functionReturnValue = &result,
@@ -152,6 +154,12 @@ CUresult cuFuncGetName(const char **name, CUfunction function)
     return succeeds_if(is_function(function));
 }
 
+CUresult cuKernelGetName(const char **name, CUkernel kernel)
+{
+    *name = mock_library->kernel;
+    return succeeds_if(!is_function(kernel));
+}
+
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
 {
     *value = 8;
@@ -193,10 +201,85 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream s
     return CUDA_SUCCESS;
 }
 
+CUresult cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *shape, CUarray array)
+{
+    *shape = ((const MockArray *)array)->shape;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *copy, CUstream stream)
+{
+    memcpy(copy->dstHost, ((const MockArray *)copy->srcArray)->texels,
+           copy->WidthInBytes * copy->Height * copy->Depth);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
+{
+    const MockGraph *own = (const MockGraph *)graph;
+    *count = nodes ? MIN(*count, own->count) : own->count;
+    for (size_t i = 0; nodes && i < *count; i++) nodes[i] = (CUgraphNode)&own->nodes[i];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
+{
+    *count = 1;
+    return cuGraphGetNodes(graph, nodes, count);
+}
+
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
+{
+    *type = CU_GRAPH_NODE_TYPE_KERNEL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *parameters)
+{
+    *parameters = *(const CUDA_KERNEL_NODE_PARAMS *)node;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID which,
+                                       CUkernelNodeAttrValue *value)
+{
+    memset(value, 0, sizeof *value);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARAMS *parameters)
+{
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *graph)
+{
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
+static char own_stream;
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+{
+    *stream = (CUstream)&own_stream;
+    return succeeds_if(flags == CU_STREAM_NON_BLOCKING);
+}
+
+CUresult cuStreamDestroy(CUstream stream)
+{
+    return succeeds_if(stream == (CUstream)&own_stream);
+}
+
+/* A wait for any other stream might never end. */
 CUresult cuStreamSynchronize(CUstream stream)
 {
+    return succeeds_if(stream == (CUstream)&own_stream);
+}
+
+CUresult cuStreamQuery(CUstream stream)
+{
     mock_syncs_in_capture += mock_is_capturing;
-    return succeeds_if(!mock_is_capturing);
+    return mock_is_busy && mock_is_busy() ? CUDA_ERROR_NOT_READY : succeeds_if(!mock_is_capturing);
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)

@@ -18,8 +18,22 @@ typedef struct {
 extern MockLibrary *mock_library; /* the one that the handles are taken to be of */
 extern bool mock_is_capturing;
 extern unsigned mock_syncs_in_capture; /* each of which would have spoilt it */
+extern CUresult mock_result;           /* of the program's calls */
+extern bool (*mock_is_busy)(void);     /* the program's stream; may be NULL */
 
-/* Tells the subscriber of a successful call, if it asked for those. Gives the call's correlation number. */
+/* The address of one is a CUgraph. Each of its kernel nodes follows the one before. */
+typedef struct {
+    CUDA_KERNEL_NODE_PARAMS *nodes;
+    size_t count;
+} MockGraph;
+
+/* The address of one is a CUarray. */
+typedef struct {
+    CUDA_ARRAY3D_DESCRIPTOR shape;
+    const void *texels;
+} MockArray;
+
+/* Tells the subscriber of a call, if it asked for those. Gives the call's correlation number. */
 uint32_t mock_call(CUpti_CallbackId id, const void *parameters);
 /* The kernel has run on one block of 32 threads. CUPTI keeps the time until it is flushed. */
 void mock_time(uint32_t correlation, uint32_t graph, uint64_t nanoseconds);

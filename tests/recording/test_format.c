@@ -104,6 +104,28 @@ static void keeps_exactly_the_memory_that_pointers_reach(void **state)
     }
 }
 
+/* Another process's journal, which is a hole, takes the room. */
+static void keeps_the_journals_within_what_can_be_read(void **state)
+{
+    (void)state;
+    Writing writing;
+    start(&writing, "full", (RecorderOptions){0});
+    scratch_file("full/process-2.jsonl", "");
+    const char *other = scratch_path("full/process-2.jsonl");
+    assert_int_equal(truncate(other, MAX_JOURNAL_BYTES / 2), 0);
+    for (unsigned i = 0; i < 10; i++) launch(&writing, NULL, 0);
+    assert_int_equal(truncate(other, MAX_JOURNAL_BYTES - 1), 0);
+    writing.launch.shape.grid.x++;
+    assert_false(recorder_add_launch(writing.recorder, &writing.launch, NULL, &diag));
+    assert_contains(diag_message(&diag), "their limit of 256 MiB");
+    assert_int_equal(truncate(other, 0), 0);
+    ProgramRecording recording = finish(&writing);
+    assert_int_equal(recording.groups.count, 1);
+    assert_int_equal(recording.groups.items->counts.launches, 10);
+    assert_int_equal(recording.groups.items->kept.count, 1);
+    recording_free(&recording);
+}
+
 static void counts_every_launch_and_stores_content_once(void **state)
 {
     (void)state;
@@ -246,6 +268,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keeps_exactly_the_memory_that_pointers_reach),
+        cmocka_unit_test(keeps_the_journals_within_what_can_be_read),
         cmocka_unit_test(counts_every_launch_and_stores_content_once),
         cmocka_unit_test(marks_what_it_cannot_save_and_only_counts_other_kernels),
         cmocka_unit_test(survives_a_kill_at_any_byte),

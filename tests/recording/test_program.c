@@ -35,6 +35,8 @@ typedef struct {
     const char *folder;
     Recorder *recorder;
     Digest code;
+    bool is_timed;
+    bool is_early;  /* as in LiveLaunch */
     bool is_pooled; /* the matrices are parts of one allocation */
 } Writing;
 
@@ -53,10 +55,11 @@ static Writing start(const char *name, const char *device)
 static void launch(const Writing *writing, LiveLaunch live, unsigned times)
 {
     uint32_t tally;
+    live.is_early = writing->is_early;
     if (digest_equal(live.code, (Digest){0})) live.code = writing->code;
     for (unsigned i = 0; i < times; i++)
         assert_ok(recorder_add_launch(writing->recorder, &live, &tally, &diag) &&
-                      recorder_add_time(writing->recorder, tally, 10000, &diag),
+                      (!writing->is_timed || recorder_add_time(writing->recorder, tally, 10000, &diag)),
                   &diag);
 }
 
@@ -117,6 +120,7 @@ static int record_all(void **state)
     output_of(run_shell("nvcc -fatbin -lineinfo -arch=sm_90 -Iworkloads %s -o %s", source, binary));
     assert_ok(file_read(binary, MAX_CODE_BYTES, &fatbin, &diag), &diag);
     Writing writing = start("<b>mixed", "NVIDIA H200");
+    writing.is_timed = true;
     launch_walk(&writing, 10, 7);
     launch_walk(&writing, 100, 5);
     launch_product(&writing, 32, 2);
@@ -147,7 +151,8 @@ static void ranks_kernels_and_adds_up_their_launches(void **state)
     assert_int_equal(number_at(json, "launches.1.line"), WALK_LINE);
     assert_contains(string_at(json, "launches.1.file"), "app.cu");
     assert_string_equal(string_at(json, "launches.1.assumptions.0.kind"), "sampled-launches");
-    assert_int_equal(json_array_size(json_at(json, "launches.0.assumptions")), 0);
+    assert_int_equal(json_array_size(json_at(json, "launches.0.assumptions")), 1);
+    assert_contains(string_at(json, "launches.0.assumptions.0.text"), "the GPU took under half as long");
     assert_contains(string_at(json, "launches.3.reason"), "did not disclose");
     assert_within_percent(number_at(json, "total_measured_us"), 160, 1e-6);
 
@@ -155,6 +160,10 @@ static void ranks_kernels_and_adds_up_their_launches(void **state)
     double total = walking + 2 * time_of("2", "default") + time_of("3", "default");
     assert_within_percent(number_at(json, "total_us"), total, 1e-6);
     assert_within_percent(number_at(json, "launches.1.share"), walking / total, 1e-6);
+    assert_int_equal(json_array_size(json_at(json, "kernels")), 3);
+    assert_int_equal(number_at(json, "kernels.0.count"), 3);
+    assert_int_equal(number_at(json, "kernels.0.numbers.1"), 3);
+    assert_within_percent(number_at(json, "kernels.0.total_us"), total - walking, 1e-6);
     /* The small product has nothing to gain from the cap, and gets it all the same. */
     assert_string_equal(string_at(json, "launches.2.build"), "cap=128");
     assert_within_percent(number_at(json, "total_best_us"),
@@ -169,13 +178,14 @@ static void gives_advice_with_its_place_in_text_and_on_a_page(void **state)
     assert_says(text, "half_mma.cu:12 Use cap=128");
     assert_says(text, "__maxnreg__(128)");
     assert_says(text, "On the NVIDIA H200 they took 150 us");
+    assert_says(text, "all half_mma 2 shapes 3");
     assert_says(text, "No time: hidden (#4)");
     if (!browser_is_installed()) skip();
     browser_start();
     browser_open(page, "");
     assert_contains(browser_text("#summary"), "<b>mixed: The kernels that have a time take");
-    assert_int_equal(browser_count("#overview-table tr"), 5);
-    browser_click("#overview-table tr:nth-child(3) button", 0.5);
+    assert_int_equal(browser_count("#overview-table tr"), 6);
+    browser_click("#overview-table tr:nth-child(5) button", 0.5);
     assert_contains(browser_text("#subject"), "walk");
     browser_assert_quiet();
     browser_stop();
@@ -214,6 +224,24 @@ static void confesses_unknown_data_that_steers(void **state)
     (void)state;
     json_t *json = json_of(run_regsim("sweep", walks("unknown", 0), "--variants", "default", "--json"));
     assert_string_equal(string_at(json, "launches.0.variants.0.assumptions.0.kind"), "unknown-data");
+    Writing writing = start("early", "NVIDIA H200");
+    writing.is_early = true;
+    launch_walk(&writing, 100, 1);
+    recorder_close(writing.recorder);
+    json = json_of(run_regsim("run", writing.folder, "--json"));
+    assert_contains(string_at(json, "variants.0.assumptions.0.text"),
+                    "before the earlier nodes of its graph");
+    assert_true(number_at(json, "variants.0.warp_insts") > 1000);
+}
+
+static void lists_the_kernels_that_were_launched(void **state)
+{
+    (void)state;
+    const char *text = output_of(run_regsim("kernels", mixed));
+    assert_says(text, "0 0 0 walk(Job const*)");
+    assert_says(text, "- - - - hidden");
+    assert_null(strstr(text, "shift"));
+    assert_refused(run_regsim("audit", mixed), 2, "regsim kernels");
 }
 
 static void warns_when_the_card_only_resembles_a_model(void **state)
@@ -380,7 +408,6 @@ static void hands_the_program_to_the_driver_only_if_there_is_one(void **state)
                          "echo $CUDA_INJECTION64_PATH; exit 7");
     if (ran.status == 7) {
         assert_contains(ran.out, "libregsim-inject.so");
-        assert_says(ran.err, "never on a GPU");
     } else {
         assert_refused(ran, 3, "CUPTI");
         assert_int_not_equal(run_shell("test -e %s", folder).status, 0);
@@ -398,6 +425,7 @@ int main(void)
         cmocka_unit_test(confesses_unknown_data_that_steers),
         cmocka_unit_test(warns_when_the_card_only_resembles_a_model),
         cmocka_unit_test(compares_two_recordings),
+        cmocka_unit_test(lists_the_kernels_that_were_launched),
         cmocka_unit_test(finds_the_same_code_in_a_module_with_variables),
         cmocka_unit_test(keeps_the_machine_code_that_pointers_to_functions_fit),
         cmocka_unit_test(forgives_only_loads_that_stray_a_little),

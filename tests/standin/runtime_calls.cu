@@ -1,5 +1,5 @@
-// Prints what the runtime answers, rightly used and wrongly. runtime_calls.txt is the stand-in's own output for an
-// H100, kept to notice changes: no GPU printed it.
+// Prints what the runtime answers, rightly used and wrongly. runtime_calls.txt is what a GPU printed, so a
+// change here needs a run on one.
 // With an argument it instead does one thing that goes wrong.
 #include <cassert>
 #include <cstdio>

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -31,6 +30,13 @@ class Recording(unittest.TestCase):
         lines = (self.folder / "process-1.jsonl").read_text().splitlines()
         return [entry for entry in map(json.loads, lines) if entry["entry"] == kind]
 
+    def instructions_of(self, name):
+        """What the kernel's kept launches executed when they were run whole."""
+        launches = self.entries("launch")
+        return [
+            work["executed"] for work in self.entries("work") if name in launches[work["launch"]]["kernel"]
+        ]
+
 
 class Calls(Recording):
     """One build of runtime_calls.cu serves them all."""
@@ -46,8 +52,8 @@ class Calls(Recording):
         ):
             subprocess.run(["nvcc", "-arch=sm_90", *command], check=True)
 
-    def test_answers_are_the_expected_ones(self):
-        done = self.record("--", self.program)
+    def test_answers_are_those_of_a_gpu(self):
+        done = self.record("--gpu", "h200", "--", self.program)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertEqual(done.stdout, (HERE / "runtime_calls.txt").read_text())
         self.assertIn("recorded 27 launches", done.stderr)
@@ -58,6 +64,14 @@ class Calls(Recording):
         done = self.record("--set", "chip.sms=7", "--budget", "0", "--", self.program)
         self.assertIn("sm_90: 7 SMs", done.stdout)
         self.assertIn("best: 14 blocks of 1024", done.stdout)
+
+    def test_a_kernel_that_uses_the_heap_has_a_time(self):
+        self.record("--kernel", "use_heap", "--", self.program)
+        done = run(os.environ["REGSIM_PROGRAM"], "run", self.folder, "--kernel", "use_heap", "--json")
+        (variant,) = json.loads(done.stdout)["variants"]
+        self.assertIn("device-heap", [assumption["kind"] for assumption in variant["assumptions"]])
+        # Its branches do not depend on the addresses that malloc gives.
+        self.assertEqual(self.instructions_of("use_heap"), [variant["warp_insts"]])
 
     def test_faults_stop_the_device_and_are_named(self):
         for how, error, cause in (
@@ -134,36 +148,40 @@ class Command(Recording):
 
 
 class Built(Recording):
-    """A program is built from its sources, and must print what reference.c computes."""
+    """A program is built from its sources, and must print what it did on a GPU.
 
-    def outputs(self, name, size):
+    printed/ and runtime_calls.txt are from an NVIDIA H200 with driver 580.178.04 and CUDA 13.0.88.
+    """
+
+    def check(self, name, *arguments):
         sources = sorted(Path("workloads/programs", name).glob("*.cu"))
-        done = self.record(*sources, "--nvcc-flag=-O0", "--jobs=3", "--", size)
+        done = self.record(*sources, "--nvcc-flag=-O0", "--jobs=3", "--", *arguments)
         self.assertEqual(done.returncode, 0, done.stderr)
         self.assertRegex(done.stderr, r"\Aregsim: recorded \d+ launches.*\n\Z")
-        reference = run(Path(os.environ["REGSIM_PROGRAM"]).parent / "tests/standin-reference", name, size)
-        return done.stdout, reference.stdout
+        self.assertEqual(done.stdout, (HERE / "printed" / f"{name}.txt").read_text())
 
 
 class Thrust(Built):
-    """It compiles for as long as the other three together, so CTest leaves it out."""
-
     def test_thrust_sort(self):
-        self.assertEqual(*self.outputs("thrust_sort", 100000))
+        self.check("thrust_sort", 100000)
+        words = ("run", self.folder, "--kernel", "DeviceScanKernel", "--allocator", "builtin", "--json")
+        done = run(os.environ["REGSIM_PROGRAM"], *words)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertNotIn("not shown", done.stderr)
+        # A look-back that went on to the first block would execute many times as much.
+        (whole,) = self.instructions_of("DeviceScanKernel")
+        self.assertLess(json.loads(done.stdout)["variants"][0]["warp_insts"], 1.5 * whole)
 
 
 class Programs(Built):
     def test_graph_search(self):
-        self.assertEqual(*self.outputs("graph_search", 10000))
+        self.check("graph_search", 10000)
 
     def test_image_filter(self):
-        self.assertEqual(*self.outputs("image_filter", 512))
+        self.check("image_filter")
 
     def test_mesh_flow(self):
-        found, expected = (re.findall(r"density (.*)", text) for text in self.outputs("mesh_flow", 48))
-        self.assertEqual(len(expected), 2)
-        for one, other in zip(found, expected, strict=True):
-            self.assertAlmostEqual(float(one), float(other), delta=2e-6)
+        self.check("mesh_flow", 48)
 
 
 if __name__ == "__main__":

@@ -51,9 +51,9 @@ void allocations_remove(LiveAllocations *all, uint64_t address, uint64_t size)
     }
 }
 
-void allocations_add(LiveAllocations *all, uint64_t address, uint64_t size, bool is_mapping)
+LiveMemory *allocations_add(LiveAllocations *all, uint64_t address, uint64_t size, bool is_mapping)
 {
-    if (!address || !size) return;
+    if (!address || !size) return NULL;
     allocations_remove(all, address, size);
     uint64_t end = address + size;
     size_t index = first_ending_after(all, address);
@@ -64,6 +64,7 @@ void allocations_add(LiveAllocations *all, uint64_t address, uint64_t size, bool
         end_of(&all->ranges.items[index - 1]) == address)
         address = take_out(all, --index).address;
     insert(all, index, address, end, is_mapping);
+    return &all->ranges.items[index];
 }
 
 const LiveMemory *allocations_find(const LiveAllocations *all, uint64_t address)

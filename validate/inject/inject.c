@@ -13,29 +13,22 @@
 /* A call's parameters. */
 #define PARAMETERS(name) ((const name##_params *)call->functionParams)
 
-/* No device memory lies outside these. */
-#define LOWEST_POINTER (1ULL << 32)
-#define POINTER_END (1ULL << 57)
-
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local bool is_inside; /* so that our own calls to the driver are not followed */
+static _Thread_local Submission submission; /* of the call that the thread is in */
+static _Thread_local bool is_inside;        /* so that our own calls to the driver are not followed */
 
-static struct {
-    RecorderOptions options;
-    pid_t process;
-    Recorder *recorder; /* from the first launch on */
-    unsigned arch;
-    bool has_stopped, uses_textures;
-    LiveAllocations allocations;
-    Diag diag;
-} session;
+static pid_t process;
+InjectedSession injected;
 
-typedef struct {
-    CUfunction function;
-    Launch shape;
-    CUstream stream;
-    void **parameters, **extra;
-} LaunchCall;
+void session_take(void)
+{
+    pthread_mutex_lock(&turn);
+}
+
+void session_release(void)
+{
+    pthread_mutex_unlock(&turn);
+}
 
 static void tell_user(Diag *diag, const char *consequence)
 {
@@ -52,142 +45,83 @@ static bool open_recorder(Diag *diag)
     cuDeviceGetName(name, sizeof name, device);
     cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
     cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
-    session.arch = (unsigned)(10 * major + minor);
-    session.recorder = recorder_open(&session.options, (RecordedDevice){name, session.arch, true}, diag);
-    return session.recorder != NULL;
+    injected.arch = (unsigned)(10 * major + minor);
+    injected.recorder = recorder_open(&injected.options, (RecordedDevice){name, injected.arch, true}, diag);
+    return injected.recorder != NULL;
 }
 
-/* In the launch's own stream, so it sees what the launch will, and waits for no other work. */
-static bool read_memory(void *user, uint64_t address, size_t size, void *into)
+bool session_goes_on(bool succeeded)
 {
-    CUstream stream = ((const LaunchCall *)user)->stream;
-    return cuStreamSynchronize(stream) == CUDA_SUCCESS &&
-           cuMemcpyAsync((CUdeviceptr)(uintptr_t)into, address, size, stream) == CUDA_SUCCESS &&
-           cuStreamSynchronize(stream) == CUDA_SUCCESS;
+    if (!succeeded) tell_user(&injected.diag, "the recording ends here");
+    injected.has_stopped |= !succeeded;
+    return succeeded;
 }
 
-/* NULL when the call gives none. */
-static const void *parameter_bytes(const LaunchCall *launch, const KnownFunction *known, size_t index)
+bool session_is_recording(void)
 {
-    if (launch->parameters) return launch->parameters[index];
-    const uint8_t *packed = NULL;
-    size_t size = 0;
-    for (void **item = launch->extra; item && (uintptr_t)item[0] != CU_LAUNCH_PARAM_END_AS_INT; item += 2) {
-        if ((uintptr_t)item[0] == CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT) packed = item[1];
-        if ((uintptr_t)item[0] == CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT) size = *(const size_t *)item[1];
-    }
-    struct ParameterPlace place = known->parameters[index];
-    return packed && place.offset + place.size <= size ? packed + place.offset : NULL;
+    return !injected.has_stopped && (injected.recorder || session_goes_on(open_recorder(&injected.diag)));
 }
 
-/* Some memory comes by no call that we follow, such as another process's or a graph's. */
-static void discover_memory(const LiveParameter *parameter)
+void session_note(const char *text)
 {
-    for (uint64_t word, offset = 0; offset + sizeof word <= parameter->size; offset += sizeof word) {
-        memcpy(&word, (const uint8_t *)parameter->bytes + offset, sizeof word);
-        CUdeviceptr base;
-        size_t size;
-        if (word >= LOWEST_POINTER && word < POINTER_END && !allocations_find(&session.allocations, word) &&
-            cuMemGetAddressRange(&base, &size, word) == CUDA_SUCCESS)
-            allocations_add(&session.allocations, base, size, false);
-    }
+    if (session_is_recording()) session_goes_on(recorder_add_note(injected.recorder, text, &injected.diag));
 }
 
-static bool is_capturing(CUstream stream)
+/* False when the call will only be captured into a graph. */
+static bool is_submitted(CUstream stream, const CUpti_CallbackData *call)
 {
+    if (!stream) stream = strstr(call->functionName, "_ptsz") ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    submission.stream = stream;
+    submission.correlation = call->correlationId;
     CUstreamCaptureStatus status;
-    return cuStreamIsCapturing(stream, &status) != CUDA_SUCCESS || status != CU_STREAM_CAPTURE_STATUS_NONE;
+    return cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS && status == CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-static bool add_launch(LaunchCall *launch, const CUpti_CallbackData *call, Arena *arena, Diag *diag)
+static void follow_launch(LaunchCall launch, CUstream stream, const CUpti_CallbackData *call)
 {
-    if (!session.recorder && !open_recorder(diag)) return false;
-    Recorder *recorder = session.recorder;
-    const KnownFunction *known = modules_find_function(launch->function, call->context, call->symbolName,
-                                                       session.arch, recorder, diag);
-    if (!known) return false;
-    LiveParameter *parameters = ARENA_NEW(arena, LiveParameter, known->parameter_count);
-    for (size_t i = 0; i < known->parameter_count; i++) {
-        const void *bytes = parameter_bytes(launch, known, i);
-        uint32_t size = (uint32_t)known->parameters[i].size;
-        parameters[i] = (LiveParameter){bytes ? bytes : arena_alloc(arena, size, 1), size};
-        discover_memory(&parameters[i]);
-    }
-    LiveLaunch live = {.code = known->code,
-                       .source = known->source,
-                       .symbol = known->symbol,
-                       .shape = launch->shape,
-                       .parameters = parameters,
-                       .parameter_count = known->parameter_count,
-                       .allocations = session.allocations.ranges.items,
-                       .allocation_count = session.allocations.ranges.count,
-                       .variables = known->variables,
-                       .variable_count = known->variable_count,
-                       .read = read_memory,
-                       .user = launch,
-                       .is_unreadable = is_capturing(launch->stream)};
-    uint32_t tally;
-    if (!recorder_add_launch(recorder, &live, &tally, diag)) return false;
-    times_expect(call->correlationId, &live, tally, live.is_unreadable);
-    return times_record(recorder, diag) &&
-           (!session.uses_textures ||
-            recorder_add_note(recorder,
-                              "the program makes texture or surface objects, which are not recorded on a GPU",
-                              diag));
+    launch.context = call->context;
+    if (is_submitted(stream, call)) launch_record(&launch, &submission);
 }
 
-static void follow_launch(LaunchCall launch, const CUpti_CallbackData *call)
+static void follow_graph_launch(const cuGraphLaunch_params *given, const CUpti_CallbackData *call)
 {
-    if (!launch.function || !launch_is_possible(&launch.shape)) return; /* the driver is about to refuse it */
-    if (!launch.stream)
-        launch.stream = strstr(call->functionName, "_ptsz") ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-    /* Our calls must not spoil a capture in another stream. */
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    bool is_relaxed = cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS;
-    Arena arena = {0};
-    session.has_stopped = !add_launch(&launch, call, &arena, &session.diag);
-    if (session.has_stopped) tell_user(&session.diag, "the recording ends here");
-    arena_free(&arena);
-    if (is_relaxed) cuThreadExchangeStreamCaptureMode(&mode);
+    submission.is_graph = true;
+    if (is_submitted(given->hStream, call)) graphs_launch(given->hGraph, &submission);
 }
-
-#define SHAPE_OF(given)                                                                                      \
-    ((Launch){.grid = {(given)->gridDimX, (given)->gridDimY, (given)->gridDimZ},                             \
-              .cta = {(given)->blockDimX, (given)->blockDimY, (given)->blockDimZ},                           \
-              .dynamic_shared_bytes = (given)->sharedMemBytes})
 
 static void follow_configured_launch(const cuLaunchKernelEx_params *given, const CUpti_CallbackData *call)
 {
     const CUlaunchConfig *config = given->config;
     if (!config) return;
-    LaunchCall launch = {given->f, SHAPE_OF(config), config->hStream, given->kernelParams, given->extra};
+    LaunchCall launch = {given->f, .shape = SHAPE_OF(config), given->kernelParams, given->extra};
     for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {
         const CUlaunchAttributeValue *value = &config->attrs[i].value;
         if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
             launch.shape.cluster = (Dim3){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
     }
-    follow_launch(launch, call);
+    follow_launch(launch, config->hStream, call);
 }
 
 static void before_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     const cuLaunchKernel_params *plain = PARAMETERS(cuLaunchKernel);
     const cuLaunchCooperativeKernel_params *together = PARAMETERS(cuLaunchCooperativeKernel);
-    LiveAllocations *allocations = &session.allocations;
+    LiveAllocations *allocations = &injected.allocations;
     switch (id) {
     case CALL(cuLaunchKernel):
     case CALL(cuLaunchKernel_ptsz):
-        follow_launch(
-            (LaunchCall){plain->f, SHAPE_OF(plain), plain->hStream, plain->kernelParams, plain->extra}, call);
+        follow_launch((LaunchCall){plain->f, .shape = SHAPE_OF(plain), plain->kernelParams, plain->extra},
+                      plain->hStream, call);
         break;
     case CALL(cuLaunchCooperativeKernel):
     case CALL(cuLaunchCooperativeKernel_ptsz):
-        follow_launch(
-            (LaunchCall){together->f, SHAPE_OF(together), together->hStream, together->kernelParams, NULL},
-            call);
+        follow_launch((LaunchCall){together->f, .shape = SHAPE_OF(together), together->kernelParams},
+                      together->hStream, call);
         break;
     case CALL(cuLaunchKernelEx):
     case CALL(cuLaunchKernelEx_ptsz): follow_configured_launch(PARAMETERS(cuLaunchKernelEx), call); break;
+    case CALL(cuGraphLaunch):
+    case CALL(cuGraphLaunch_ptsz): follow_graph_launch(PARAMETERS(cuGraphLaunch), call); break;
 
     /* Before the call, since another thread may be given the address as soon as it is free. */
     case CALL(cuMemFree_v2): allocations_remove(allocations, PARAMETERS(cuMemFree_v2)->dptr, 1); break;
@@ -201,6 +135,13 @@ static void before_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
     case CALL(cuMemUnmap):
         allocations_remove(allocations, PARAMETERS(cuMemUnmap)->ptr, PARAMETERS(cuMemUnmap)->size);
         break;
+    case CALL(cuMemHostUnregister):
+        allocations_remove(allocations, (uintptr_t)PARAMETERS(cuMemHostUnregister)->p, 1);
+        break;
+    case CALL(cuArrayDestroy): textures_forget_array(PARAMETERS(cuArrayDestroy)->hArray); break;
+    case CALL(cuTexObjectDestroy): textures_remove(PARAMETERS(cuTexObjectDestroy)->texObject, false); break;
+    case CALL(cuSurfObjectDestroy): textures_remove(PARAMETERS(cuSurfObjectDestroy)->surfObject, true); break;
+    case CALL(cuGraphExecDestroy): graphs_forget(PARAMETERS(cuGraphExecDestroy)->hGraphExec); break;
 
     case CALL(cuModuleLoad):
     case CALL(cuModuleLoadData):
@@ -221,17 +162,18 @@ static void follow_load_of_file(const void *owner, const char *path)
     buffer_free(&bytes);
 }
 
+/* cuBLAS gives this option with no list of values. */
 static bool is_preserved(const cuLibraryLoadData_params *given)
 {
     for (unsigned i = 0; i < given->numLibraryOptions; i++)
         if (given->libraryOptions[i] == CU_LIBRARY_BINARY_IS_PRESERVED)
-            return given->libraryOptionValues[i] != NULL;
+            return !given->libraryOptionValues || given->libraryOptionValues[i];
     return false;
 }
 
 static void add_allocation(uint64_t address, uint64_t size)
 {
-    allocations_add(&session.allocations, address, size, false);
+    allocations_add(&injected.allocations, address, size, false);
 }
 
 /* Calls that share a case start with the same parameters. */
@@ -254,8 +196,12 @@ static void after_success(CUpti_CallbackId id, const CUpti_CallbackData *call)
     case CALL(cuMemHostAlloc):
         add_allocation((uintptr_t)*PARAMETERS(cuMemHostAlloc)->pp, PARAMETERS(cuMemHostAlloc)->bytesize);
         break;
+    case CALL(cuMemHostRegister_v2):
+        add_allocation((uintptr_t)PARAMETERS(cuMemHostRegister_v2)->p,
+                       PARAMETERS(cuMemHostRegister_v2)->bytesize);
+        break;
     case CALL(cuMemMap):
-        allocations_add(&session.allocations, PARAMETERS(cuMemMap)->ptr, PARAMETERS(cuMemMap)->size, true);
+        allocations_add(&injected.allocations, PARAMETERS(cuMemMap)->ptr, PARAMETERS(cuMemMap)->size, true);
         break;
 
     case CALL(cuModuleLoadData):
@@ -291,59 +237,78 @@ static void after_success(CUpti_CallbackId id, const CUpti_CallbackData *call)
     case CALL(cuCtxDestroy_v2):
     case CALL(cuDevicePrimaryCtxReset_v2): modules_unload(NULL); break;
 
-    case CALL(cuTexObjectCreate):
-    case CALL(cuSurfObjectCreate): session.uses_textures = true; break;
+    case CALL(cuTexObjectCreate): {
+        const cuTexObjectCreate_params *given = PARAMETERS(cuTexObjectCreate);
+        textures_add(*given->pTexObject, given->pResDesc, given->pTexDesc, given->pResViewDesc != NULL);
+        break;
+    }
+    case CALL(cuSurfObjectCreate):
+        textures_add(*PARAMETERS(cuSurfObjectCreate)->pSurfObject, PARAMETERS(cuSurfObjectCreate)->pResDesc,
+                     NULL, false);
+        break;
+
+    case CALL(cuGraphInstantiate):
+    case CALL(cuGraphInstantiate_v2):
+    case CALL(cuGraphInstantiateWithFlags):
+    case CALL(cuGraphInstantiateWithParams):
+    case CALL(cuGraphInstantiateWithParams_ptsz):
+        graphs_define(*PARAMETERS(cuGraphInstantiateWithFlags)->phGraphExec,
+                      PARAMETERS(cuGraphInstantiateWithFlags)->hGraph, call->context);
+        break;
+    case CALL(cuGraphExecUpdate):
+    case CALL(cuGraphExecUpdate_v2):
+        graphs_define(PARAMETERS(cuGraphExecUpdate_v2)->hGraphExec, PARAMETERS(cuGraphExecUpdate_v2)->hGraph,
+                      call->context);
+        break;
+    case CALL(cuGraphExecKernelNodeSetParams):
+    case CALL(cuGraphExecKernelNodeSetParams_v2): {
+        const cuGraphExecKernelNodeSetParams_v2_params *given = PARAMETERS(cuGraphExecKernelNodeSetParams_v2);
+        graphs_change_node(given->hGraphExec, given->hNode, given->nodeParams, call->context);
+        break;
+    }
+    case CALL(cuGraphExecNodeSetParams): {
+        const cuGraphExecNodeSetParams_params *given = PARAMETERS(cuGraphExecNodeSetParams);
+        CUDA_KERNEL_NODE_PARAMS kernel;
+        memcpy(&kernel, &given->nodeParams->kernel, sizeof kernel);
+        if (given->nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL)
+            graphs_change_node(given->hGraphExec, given->hNode, &kernel, call->context);
+        break;
+    }
+    case CALL(cuGraphNodeSetEnabled): {
+        const cuGraphNodeSetEnabled_params *given = PARAMETERS(cuGraphNodeSetEnabled);
+        graphs_enable_node(given->hGraphExec, given->hNode, given->isEnabled);
+        break;
+    }
     default: break;
     }
 }
 
-static const CUpti_CallbackId FOLLOWED_CALLS[] = {CALL(cuLaunchKernel),
-                                                  CALL(cuLaunchKernel_ptsz),
-                                                  CALL(cuLaunchCooperativeKernel),
-                                                  CALL(cuLaunchCooperativeKernel_ptsz),
-                                                  CALL(cuLaunchKernelEx),
-                                                  CALL(cuLaunchKernelEx_ptsz),
-                                                  CALL(cuMemAlloc_v2),
-                                                  CALL(cuMemAllocManaged),
-                                                  CALL(cuMemAllocAsync),
-                                                  CALL(cuMemAllocAsync_ptsz),
-                                                  CALL(cuMemAllocFromPoolAsync),
-                                                  CALL(cuMemAllocFromPoolAsync_ptsz),
-                                                  CALL(cuMemAllocPitch_v2),
-                                                  CALL(cuMemAllocHost_v2),
-                                                  CALL(cuMemHostAlloc),
-                                                  CALL(cuMemMap),
-                                                  CALL(cuMemFree_v2),
-                                                  CALL(cuMemFreeAsync),
-                                                  CALL(cuMemFreeAsync_ptsz),
-                                                  CALL(cuMemFreeHost),
-                                                  CALL(cuMemUnmap),
-                                                  CALL(cuModuleLoad),
-                                                  CALL(cuModuleLoadData),
-                                                  CALL(cuModuleLoadDataEx),
-                                                  CALL(cuModuleLoadFatBinary),
-                                                  CALL(cuLibraryLoadData),
-                                                  CALL(cuLibraryLoadFromFile),
-                                                  CALL(cuLibraryGetModule),
-                                                  CALL(cuLibraryGetKernel),
-                                                  CALL(cuKernelGetFunction),
-                                                  CALL(cuModuleUnload),
-                                                  CALL(cuLibraryUnload),
-                                                  CALL(cuCtxDestroy_v2),
-                                                  CALL(cuDevicePrimaryCtxReset_v2),
-                                                  CALL(cuTexObjectCreate),
-                                                  CALL(cuSurfObjectCreate)};
+static void after_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    if (*(const CUresult *)call->functionReturnValue == CUDA_SUCCESS)
+        after_success(id, call);
+    else
+        launches_withdraw(&submission);
+    VEC_FREE(&submission.tallies);
+    submission = (Submission){0};
+}
+
+static const CUpti_CallbackId FOLLOWED_CALLS[] = {
+#define FOLLOW(name) CALL(name),
+#include "validate/inject/calls.def"
+};
 
 static void follow_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     if (is_inside || !call->functionParams) return;
     is_inside = true;
-    pthread_mutex_lock(&turn);
-    if (!session.has_stopped && call->callbackSite == CUPTI_API_ENTER)
-        before_call(id, call);
-    else if (!session.has_stopped && *(const CUresult *)call->functionReturnValue == CUDA_SUCCESS)
-        after_success(id, call);
-    pthread_mutex_unlock(&turn);
+    /* Our calls must not spoil a capture in another stream. */
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    bool is_relaxed = cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS;
+    session_take();
+    if (!injected.has_stopped) (call->callbackSite == CUPTI_API_ENTER ? before_call : after_call)(id, call);
+    session_release();
+    if (is_relaxed) cuThreadExchangeStreamCaptureMode(&mode);
     is_inside = false;
 }
 
@@ -360,16 +325,17 @@ static void CUPTIAPI follow(void *user, CUpti_CallbackDomain domain, CUpti_Callb
 
 static void finish(void)
 {
-    if (getpid() != session.process) return;
+    if (getpid() != process) return;
     is_inside = true;
     cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    pthread_mutex_lock(&turn);
-    if (session.recorder && !session.has_stopped) {
-        if (!times_record(session.recorder, &session.diag)) tell_user(&session.diag, "some times are lost");
-        recorder_close(session.recorder);
+    session_take();
+    if (injected.recorder && !injected.has_stopped) {
+        if (!times_record(injected.recorder, &injected.diag))
+            tell_user(&injected.diag, "some times are lost");
+        recorder_close(injected.recorder);
     }
-    session.has_stopped = true;
-    pthread_mutex_unlock(&turn);
+    injected.has_stopped = true;
+    session_release();
 }
 
 static bool subscribe(Diag *diag)
@@ -389,8 +355,8 @@ static bool subscribe(Diag *diag)
 
 int InitializeInjection(void)
 {
-    if (session.process || !recorder_options_inherited(&session.options)) return 1;
-    session.process = getpid();
+    if (process || !recorder_options_inherited(&injected.options)) return 1;
+    process = getpid();
     Diag diag = {0};
     if (!subscribe(&diag)) {
         tell_user(&diag, "nothing is recorded");

@@ -5,6 +5,8 @@
 #include <cuda.h>
 
 #include "base/buffer.h"
+#include "base/lists.h"
+#include "base/map.h"
 #include "recording/recorder.h"
 
 /* The driver calls it, since CUDA_INJECTION64_PATH names this library. */
@@ -17,11 +19,34 @@ typedef struct {
     VEC(bool) is_mapping; /* of each: mappings that touch are joined, as one array may span several */
 } LiveAllocations;
 
-/* Replaces whatever it overlaps. */
-void allocations_add(LiveAllocations *all, uint64_t address, uint64_t size, bool is_mapping);
+/* Replaces whatever it overlaps. NULL when it is empty. */
+LiveMemory *allocations_add(LiveAllocations *all, uint64_t address, uint64_t size, bool is_mapping);
 void allocations_remove(LiveAllocations *all, uint64_t address, uint64_t size);
 /* NULL when none holds the address. */
 const LiveMemory *allocations_find(const LiveAllocations *all, uint64_t address);
+
+/* inject.c: the session, which one thread has at a time. Nothing may wait for the GPU while it does, since
+ * the GPU may be waiting for another thread. */
+
+typedef struct {
+    RecorderOptions options;
+    Recorder *recorder; /* from the first launch on */
+    unsigned arch;
+    bool has_stopped;
+    LiveAllocations allocations;
+    Diag diag;
+} InjectedSession;
+
+extern InjectedSession injected;
+
+void session_take(void);
+void session_release(void);
+/* Opens the recorder if need be. False once the recording has ended. */
+bool session_is_recording(void);
+/* Ends the recording with the message in its `diag`, unless `succeeded`. Gives `succeeded`. */
+bool session_goes_on(bool succeeded);
+/* Something that the recording lacks. */
+void session_note(const char *text);
 
 /* images.c: code as it is given to the driver, with no size */
 
@@ -46,6 +71,9 @@ typedef struct {
     size_t variable_count;
 } KnownFunction;
 
+/* NULL when the map lacks the key. */
+void *pointer_at(const Map *map, uint64_t key);
+
 /* The driver has loaded this machine code, perhaps long after the image that it came from. */
 void modules_add_cubin(uint32_t id, const void *bytes, size_t size);
 void modules_drop_cubin(uint32_t id);
@@ -58,14 +86,73 @@ void modules_derive(const void *handle, const void *library);
 /* With NULL, only forgets the functions, whose handles may now be used again. */
 void modules_unload(const void *owner);
 
-/* `handle` is a CUfunction or a CUkernel. Stores its code when it is new. NULL on failure. */
-const KnownFunction *modules_find_function(CUfunction handle, CUcontext context, const char *symbol,
-                                           unsigned arch, Recorder *recorder, Diag *diag);
+/* `handle` is a CUfunction or a CUkernel. When it is new, releases the session while the driver loads it, and
+ * stores its code. NULL once the recording has ended. The result lasts until the session is released. */
+const KnownFunction *modules_find_function(CUfunction handle, CUcontext context);
+
+/* launches.c */
+
+typedef struct {
+    CUfunction function;
+    CUcontext context;
+    Launch shape;
+    void **parameters, **extra;
+    bool is_early; /* as in LiveLaunch */
+} LaunchCall;
+
+/* Of any of the driver's structures for a launch. */
+#define SHAPE_OF(given)                                                                                      \
+    ((Launch){.grid = {(given)->gridDimX, (given)->gridDimY, (given)->gridDimZ},                             \
+              .cta = {(given)->blockDimX, (given)->blockDimY, (given)->blockDimZ},                           \
+              .dynamic_shared_bytes = (given)->sharedMemBytes})
+
+/* One call that puts a launch, or a graph's launches, into a stream. */
+typedef struct {
+    CUstream stream;
+    uint32_t correlation;
+    bool is_graph;
+    bool has_waited, is_idle;
+    Numbers tallies; /* that have counted its launches */
+} Submission;
+
+/* How long a kept launch waits for its stream. */
+extern unsigned launch_patience_seconds;
+
+/* Zeros where the call gives none. */
+const void *launch_parameter(const LaunchCall *launch, const KnownFunction *known, size_t index,
+                             Arena *arena);
+/* Counts it, and keeps it if it is one of the few. May release the session for a while. */
+void launch_record(const LaunchCall *launch, Submission *submission);
+/* The driver has refused it. */
+void launches_withdraw(const Submission *submission);
+
+/* graphs.c: the kernel nodes of executable graphs, however they were made */
+
+/* `ready` has been made from `graph`, or updated to be like it. */
+void graphs_define(CUgraphExec ready, CUgraph graph, CUcontext context);
+void graphs_forget(CUgraphExec ready);
+/* Reads only the fields that every version of the parameters has, unless `func` is NULL. */
+void graphs_change_node(CUgraphExec ready, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *given,
+                        CUcontext context);
+void graphs_enable_node(CUgraphExec ready, CUgraphNode node, bool is_enabled);
+void graphs_launch(CUgraphExec ready, Submission *submission);
+
+/* textures.c: texture and surface objects. A CUDA array has no address, so it is given one that no memory
+ * has. */
+
+/* `sampling` is NULL for a surface. */
+void textures_add(uint64_t handle, const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *sampling,
+                  bool has_view);
+void textures_remove(uint64_t handle, bool is_surface);
+void textures_forget_array(CUarray array);
+void textures_list(LiveLaunch *launch);
+bool textures_is_array_address(uint64_t address);
+/* `texels` holds an array between the calls, which go through it from its start. */
+bool textures_read_array(uint64_t address, size_t size, void *into, CUstream stream, Buffer *texels);
 
 /* times.c: what the GPU took. Only CUPTI's own calls may overlap with these. */
 
 bool times_start(Diag *diag);
-/* A captured launch is not run, but its graph may be, any number of times. */
-void times_expect(uint32_t correlation, const LiveLaunch *launch, uint32_t tally, bool is_captured);
+void times_expect(const Submission *submission, const LiveLaunch *launch, uint32_t tally);
 /* Passes on the times that CUPTI has delivered. */
 bool times_record(Recorder *recorder, Diag *diag);

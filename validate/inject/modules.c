@@ -36,7 +36,7 @@ static Map libraries; /* by a module, function or kernel that came from one */
 static Map functions; /* to a KnownFunction, by handle and context */
 static Arena function_arena;
 
-static void *pointer_at(const Map *map, uint64_t key)
+void *pointer_at(const Map *map, uint64_t key)
 {
     const uint64_t *value = map_find(map, key);
     void *pointer = NULL;
@@ -268,24 +268,30 @@ static bool store_code(GivenImage *image, const LoadedCubin *cubin, unsigned arc
     return !digest_equal(known->code, (Digest){0}) || recorder_add_code(recorder, "", 0, &known->code, diag);
 }
 
-const KnownFunction *modules_find_function(CUfunction handle, CUcontext context, const char *symbol,
-                                           unsigned arch, Recorder *recorder, Diag *diag)
+const KnownFunction *modules_find_function(CUfunction handle, CUcontext context)
 {
     uint64_t key = mix64(mix64((uintptr_t)handle) + (uintptr_t)context) >> 1;
     KnownFunction *known = pointer_at(&functions, key);
-    if (known) return known;
+    if (known) return injected.has_stopped ? NULL : known;
+    session_release(); /* loading may wait for the whole GPU */
     FunctionHandles handles = resolve_handle(handle);
-    const char *name;
+    session_take();
+    if (!session_is_recording()) return NULL;
+    const char *name = NULL;
     int registers = 0;
-    if (handles.function && cuFuncGetName(&name, handles.function) == CUDA_SUCCESS && name) symbol = name;
     if (handles.function) cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, handles.function);
+    if (handles.function)
+        cuFuncGetName(&name, handles.function);
+    else
+        cuKernelGetName(&name, handles.kernel);
     known = ARENA_NEW(&function_arena, KnownFunction, 1);
-    known->symbol = arena_strdup(&function_arena, symbol ? symbol : "unnamed");
+    known->symbol = arena_strdup(&function_arena, name ? name : "unnamed");
     GivenImage *image = image_of(&handles);
     const LoadedCubin *cubin = find_cubin(image, known->symbol, registers);
     find_parameters(&handles, known);
     if (cubin) find_variables(&handles, &cubin->image, known);
-    if (!store_code(image, cubin, arch, recorder, known, diag)) return NULL;
+    if (!session_goes_on(store_code(image, cubin, injected.arch, injected.recorder, known, &injected.diag)))
+        return NULL;
     *map_slot(&functions, key) = (uintptr_t)known;
     return known;
 }

@@ -2,7 +2,6 @@
 #include <cupti.h>
 #include <pthread.h>
 
-#include "base/map.h"
 #include "validate/inject/inject.h"
 
 /* Small, since a kill loses the times in the buffer that is being filled. */
@@ -24,11 +23,18 @@ static DeliveredTimes delivered;
 enum { RECENT_LAUNCHES = 1 << 16 };
 static struct {
     uint32_t correlation, tally;
-    uint64_t kind;
+    bool is_known;
 } recent[RECENT_LAUNCHES];
 
-static Map tally_of_kind;
-static Map unrun_captures; /* by kind: how many were counted as launches, and still wait for their graph */
+/* All the nodes of a graph have one correlation number. So a kind's times go to its launches in their order.
+ */
+typedef struct {
+    Numbers tallies;
+    size_t timed;
+} WaitingNodes;
+
+static VEC(WaitingNodes) waiting;
+static Map waiting_numbers; /* by kind, plus 1 */
 
 static uint64_t kind_of(const char *symbol, Dim3 grid, Dim3 cta)
 {
@@ -74,36 +80,58 @@ bool times_start(Diag *diag)
     return result == CUPTI_SUCCESS || diag_fail(diag, "CUPTI cannot time kernels here (error %d)", result);
 }
 
-void times_expect(uint32_t correlation, const LiveLaunch *launch, uint32_t tally, bool is_captured)
+static WaitingNodes *waiting_nodes(uint64_t kind)
 {
-    uint64_t kind = kind_of(launch->symbol, launch->shape.grid, launch->shape.cta);
-    recent[correlation % RECENT_LAUNCHES].correlation = correlation;
-    recent[correlation % RECENT_LAUNCHES].tally = tally;
-    recent[correlation % RECENT_LAUNCHES].kind = kind;
-    *map_slot(&tally_of_kind, kind) = tally;
-    if (is_captured) ++*map_slot(&unrun_captures, kind);
+    uint64_t *number = map_slot(&waiting_numbers, kind);
+    if (!*number) {
+        VEC_PUSH(&waiting, (WaitingNodes){0});
+        *number = waiting.count;
+    }
+    return &waiting.items[*number - 1];
+}
+
+void times_expect(const Submission *submission, const LiveLaunch *launch, uint32_t tally)
+{
+    if (submission->is_graph) {
+        WaitingNodes *nodes = waiting_nodes(kind_of(launch->symbol, launch->shape.grid, launch->shape.cta));
+        VEC_PUSH(&nodes->tallies, tally);
+        return;
+    }
+    size_t slot = submission->correlation % RECENT_LAUNCHES;
+    recent[slot].correlation = submission->correlation;
+    recent[slot].tally = tally;
+    recent[slot].is_known = true;
+}
+
+/* NONE when no launch waits. */
+static uint32_t take_waiting_node(uint64_t kind)
+{
+    WaitingNodes *nodes = waiting_nodes(kind);
+    Numbers *tallies = &nodes->tallies;
+    if (nodes->timed == tallies->count) return NONE;
+    uint32_t tally = tallies->items[nodes->timed++];
+    if (nodes->timed > tallies->count / 2) {
+        tallies->count -= nodes->timed;
+        memmove(tallies->items, tallies->items + nodes->timed, tallies->count * sizeof *tallies->items);
+        nodes->timed = 0;
+    }
+    return tally;
 }
 
 static bool record_time(const DeliveredTime *time, Recorder *recorder, Diag *diag)
 {
     size_t slot = time->correlation % RECENT_LAUNCHES;
-    bool is_recent =
-        !time->is_from_graph && recent[slot].correlation == time->correlation && recent[slot].kind;
-    const uint64_t *latest = map_find(&tally_of_kind, time->kind);
-    if (!is_recent && !latest)
-        return recorder_add_note(
-            recorder,
-            "some kernels ran without a launch call, as those of a graph that was not captured "
-            "from a stream do; the recording lacks them",
-            diag);
-    uint32_t tally = is_recent ? recent[slot].tally : (uint32_t)*latest;
-    if (time->is_from_graph) {
-        uint64_t *unrun = map_slot(&unrun_captures, time->kind);
-        if (*unrun)
-            --*unrun;
-        else if (!recorder_repeat_launch(recorder, tally, diag))
-            return false;
-    }
+    if (!time->is_from_graph && recent[slot].correlation > time->correlation)
+        return true; /* it came too late */
+    uint32_t tally = time->is_from_graph ? take_waiting_node(time->kind)
+                     : recent[slot].is_known && recent[slot].correlation == time->correlation
+                         ? recent[slot].tally
+                         : NONE;
+    if (tally == NONE)
+        return recorder_add_note(recorder,
+                                 "some kernels ran without a launch call, as those in a conditional node of "
+                                 "a graph do; the recording lacks them",
+                                 diag);
     return !time->nanoseconds || recorder_add_time(recorder, tally, time->nanoseconds, diag);
 }
 

@@ -40,10 +40,29 @@ static json_t *entry_json(const ProgramEntry *entry)
     return json;
 }
 
+static json_t *kernel_total_json(const ProgramKernel *kernel)
+{
+    const ProgramEntry *longest = kernel->entries[0];
+    json_t *json = json_object(), *numbers = json_array();
+    json_put(json, "kernel", json_text(longest->kernel));
+    json_put(json, "symbol", json_text(longest->symbol));
+    json_put(json, "numbers", numbers);
+    for (size_t i = 0; i < kernel->entry_count; i++)
+        json_push(numbers, count_json(kernel->entries[i]->number));
+    json_put(json, "count", count_json(kernel->count));
+    json_put(json, "share", json_real(kernel->share));
+    json_put(json, "total_us", time_or_null(kernel->total_us));
+    json_put(json, "total_best_us", time_or_null(kernel->total_best_us));
+    json_put(json, "measured_us", time_or_null(kernel->measured_us));
+    json_put(json, "build", json_text(longest->build));
+    return json;
+}
+
 json_t *program_json(const ProgramReport *report)
 {
     Arena arena = {0};
-    json_t *json = json_pack("{si}", "schema", JSON_SCHEMA), *launches = json_array();
+    json_t *json = json_pack("{si}", "schema", JSON_SCHEMA), *kernels = json_array(),
+           *launches = json_array();
     json_put(json, "input", json_text(report->path));
     json_put(json, "command", json_text(report->command));
     json_put(json, "gpu", json_text(report->machine.name));
@@ -56,6 +75,9 @@ json_t *program_json(const ProgramReport *report)
     json_put(json, "total_measured_us", time_or_null(report->measured_us));
     json_put(json, "verdict", json_text(program_verdict(report, &arena)));
     json_put(json, "assumptions", assumption_list_json(&report->assumptions));
+    json_put(json, "kernels", kernels);
+    for (size_t i = 0; i < report->kernel_count; i++)
+        json_push(kernels, kernel_total_json(&report->kernels[i]));
     json_put(json, "launches", launches);
     for (size_t i = 0; i < report->count; i++) json_push(launches, entry_json(&report->entries[i]));
     arena_free(&arena);

@@ -147,10 +147,11 @@ static bool add_named(Gatherer *gatherer, const InputFile *file)
     if (!file->bytes && stat(file->name, &status) != 0)
         return diag_fail(gatherer->diag, "cannot read %s: %s", file->name, strerror(errno));
     if (!file->bytes && recording_is_at(file->name))
-        return diag_fail(gatherer->diag,
-                         "%s is a recording: regsim sweep ranks its kernels by their time, and an audit "
-                         "takes the program itself",
-                         file->name);
+        return diag_fail(
+            gatherer->diag,
+            "%s is a recording, and an audit takes the program or its sources. For the recording, "
+            "`regsim kernels %s` lists registers and spills, and `regsim sweep %s` gives advice",
+            file->name, file->name, file->name);
     if (!file->bytes && S_ISDIR(status.st_mode)) return add_folder(gatherer, file->name, 0);
     if (!file->bytes && !is_new(gatherer, &status)) return true;
     if (is_database(file)) return add_commands(gatherer, open_database(gatherer, file));

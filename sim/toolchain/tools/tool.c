@@ -18,11 +18,11 @@ static const struct {
 };
 
 /* The link itself is kept, since a compiler may act by the name that it is called by. */
-static char *program_in(const char *folder, const char *below, Tool tool)
+static char *named_program_in(const char *folder, const char *below, const char *name)
 {
     char *absolute = folder && *folder ? realpath(folder, NULL) : NULL;
     if (!absolute) return NULL;
-    char *path = xformat("%s%s/%s", absolute, below, TOOLS[tool].name);
+    char *path = xformat("%s%s/%s", absolute, below, name);
     free(absolute);
     struct stat status;
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0) return path;
@@ -30,10 +30,15 @@ static char *program_in(const char *folder, const char *below, Tool tool)
     return NULL;
 }
 
-static char *find_in_list(const char *list, Tool tool)
+static char *program_in(const char *folder, const char *below, Tool tool)
+{
+    return named_program_in(folder, below, TOOLS[tool].name);
+}
+
+char *program_find(const char *list, const char *name)
 {
     char *folders = xstrdup(list ? list : ""), *found = NULL;
-    for (char *rest = folders; rest && !found;) found = program_in(strsep(&rest, ":"), "", tool);
+    for (char *rest = folders; rest && !found;) found = named_program_in(strsep(&rest, ":"), "", name);
     free(folders);
     return found;
 }
@@ -77,12 +82,12 @@ char *tool_find(const Toolkit *toolkit, Tool tool, Diag *diag)
                     TOOLS[tool].name, toolkit->folder);
         return NULL;
     }
-    if (!found) found = find_in_list(getenv("PATH"), tool);
+    if (!found) found = program_find(getenv("PATH"), TOOLS[tool].name);
     if (!found) found = find_in_checkout(tool);
     const char *homes[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), "/usr/local/cuda"};
     for (size_t i = 0; i < COUNT_OF(homes) && !found; i++) found = program_in(homes[i], "/bin", tool);
-    if (!found) found = find_in_list(getenv("REGSIM_TOOL_PATH"), tool);
-    if (!found) found = find_in_list(host_folders, tool);
+    if (!found) found = program_find(getenv("REGSIM_TOOL_PATH"), TOOLS[tool].name);
+    if (!found) found = program_find(host_folders, TOOLS[tool].name);
     if (!found)
         diag_record(diag, STATUS_MISSING_TOOL, NULL,
                     "%s, which %s, is not on PATH or under CUDA_HOME: run ./dev cuda in regsim's checkout, "
