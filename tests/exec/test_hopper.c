@@ -1,5 +1,6 @@
 /* mbarriers, bulk copies, clusters, wgmma and textures. Each stream is also replayed by its records alone, as
  * the engine does, so that a wait that nothing ends, or a phase that is left open, fails the test. */
+#include "exec/run/run.h"
 #include "support/exec_rig.h"
 
 enum { MAX_TRIPS = 16, MAX_KEPT = 8 };
@@ -578,6 +579,39 @@ static void unlike_blocks_are_confessed(void **state)
     }
 }
 
+/* Both as cuBLAS has them: the offset is of the data alone, and the wait for parity 0 ends at once. */
+static void an_mbarrier_may_start_odd_and_a_store_have_an_offset(void **state)
+{
+    (void)state;
+    ExecRig rig;
+    load_storing(&rig,
+                 INIT(0x400, 32) "UMOV UR4, 0x1ffffe; UMOV UR5, 0xfffff800; SYNCS.EXCH.64 URZ, [UR20+0x408], "
+                                 "UR4;" WAIT("free", "UR20+0x408",
+                                             "RZ") "MOV R7, 0x4; SYNCS.ARRIVE.TRANS64 RZ, [UR20+0x400], R7; "
+                                                   "LEA R8, R0, 0x700, 0x2; MOV R9, 0x400;"
+                                                   "STAS [R8.64+0x100], R0;" WAIT(
+                                                       "w", "UR20+0x400", "RZ") "LDS R4, [R0.X4+0x800];",
+                 0x210, 1, 32, "buf:u32:32:zeros");
+    assert_int_equal(exec_rig_results(&rig)[5], 5);
+    assert_true(replay_block(&rig, 0, 0)->waits == 1 && !rig.diag.assumptions.count);
+    exec_rig_free(&rig);
+}
+
+static void records_wait_for_the_visit_that_they_belong_to(void **state)
+{
+    (void)state;
+    const Program program = {0};
+    VisitQueue queue = {0};
+    Visit visit;
+    visits_add(&queue, (Visit){0});
+    visits_add_sync(&queue, sync_make(SYNC_ARRIVE, 7, 1, ACCESS_NONE));
+    assert_true(visits_take(&queue, &program, &visit) && visit.sync_count == 0);
+    visits_add(&queue, (Visit){0});
+    assert_true(visits_take(&queue, &program, &visit) && visit.sync_count == 1);
+    assert_int_equal(visit.syncs->object, 7);
+    visits_free(&queue);
+}
+
 static void a_block_knows_its_place_in_a_cluster(void **state)
 {
     (void)state;
@@ -766,6 +800,8 @@ int main(void)
         cmocka_unit_test(blocks_of_a_cluster_share_memory),
         cmocka_unit_test(an_asynchronous_store_is_mirrored),
         cmocka_unit_test(unlike_blocks_are_confessed),
+        cmocka_unit_test(an_mbarrier_may_start_odd_and_a_store_have_an_offset),
+        cmocka_unit_test(records_wait_for_the_visit_that_they_belong_to),
         cmocka_unit_test(a_block_knows_its_place_in_a_cluster),
         cmocka_unit_test(wgmma_reads_its_tiles_by_their_descriptors),
         cmocka_unit_test(sparse_wgmma_follows_its_metadata),

@@ -5,13 +5,14 @@
 
 /* An mbarrier's 64 bits hold counts as their differences from this: that of each phase from bit 1, and the
  * pending one from bit 43. The top bit is the parity. */
-enum { COUNT_BASE = 1 << 20, COUNT_SHIFT = 1, PENDING_SHIFT = 43, MBARRIER_OPERAND = 2 };
+enum { COUNT_BASE = 1 << 20, COUNT_SHIFT = 1, PENDING_SHIFT = 43, PARITY_SHIFT = 63, MBARRIER_OPERAND = 2 };
 
 static void initialise(Operands *x)
 {
     EACH_LANE_IN (x->mask)
         mbarrier_init(x, shared_address(x, lane),
-                      COUNT_BASE - (x->in[MBARRIER_OPERAND][lane] >> COUNT_SHIFT & (COUNT_BASE - 1)));
+                      COUNT_BASE - (x->in[MBARRIER_OPERAND][lane] >> COUNT_SHIFT & (COUNT_BASE - 1)),
+                      wide_lane(x->in[MBARRIER_OPERAND], lane) >> PARITY_SHIFT);
 }
 
 /* Other stores may stand among those that make mbarriers, but hardly hold the same count in both places. */

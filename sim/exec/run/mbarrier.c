@@ -44,7 +44,7 @@ Mbarrier *mbarrier_find(const Operands *x, uint32_t address)
 }
 
 /* A trace cannot reset an object, so one that is in the middle of a phase is left behind. */
-void mbarrier_init(const Operands *x, uint32_t address, uint32_t count)
+void mbarrier_init(const Operands *x, uint32_t address, uint32_t count, bool parity)
 {
     CtaRun *run = x->warp->run;
     address &= SHARED_OFFSET_MASK;
@@ -60,7 +60,7 @@ void mbarrier_init(const Operands *x, uint32_t address, uint32_t count)
         barrier = &run->mbarriers.items[run->mbarriers.count - 1];
     }
     barrier->count = barrier->pending = barrier->next_count = count;
-    barrier->phases_at_init = barrier->phases;
+    barrier->phases_at_init = barrier->phases - parity;
     barrier->is_valid = true;
 }
 

@@ -26,7 +26,8 @@ typedef struct {
     bool drops; /* those arrivals are not expected again */
 } MbarrierUpdate;
 
-void mbarrier_init(const Operands *x, uint32_t address, uint32_t count);
+/* PTX can only start one at parity 0, but cuBLAS starts those of free stages at 1. */
+void mbarrier_init(const Operands *x, uint32_t address, uint32_t count, bool parity);
 void mbarrier_invalidate(const Operands *x, uint32_t address);
 /* One of the warp's own CTA. Stops the run and gives NULL unless it has been initialised. */
 Mbarrier *mbarrier_find(const Operands *x, uint32_t address);

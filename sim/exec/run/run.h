@@ -120,7 +120,7 @@ struct Warp {
     const LoopPlan *look_back; /* and the search around that wait, which it leaves too */
     bool has_cut_wait;         /* so it goes on with flags that no GPU would leave it with */
     uint8_t watchers;          /* as in Task: those of its loops that are at work */
-    const Operation *barrier; /* the last one that it came to */
+    const Operation *barrier;  /* the last one that it came to */
     VEC(AwaitedPhase) awaited;
     VEC(SyncTally) tallies; /* by sync object */
     bool has_gathered;      /* its warpgroup, for the block that is next */

@@ -51,6 +51,15 @@ static void set_pointers(VisitBatch *batch, const Program *program)
     }
 }
 
+/* A phase that was completed for other CTAs leaves records for a visit that is yet to be made. */
+static void keep_pending_syncs(VisitQueue *queue)
+{
+    VisitBatch *reading = &queue->reading;
+    reading->syncs.count -= queue->pending_syncs;
+    for (uint32_t i = 0; i < queue->pending_syncs; i++)
+        VEC_PUSH(&queue->filling.syncs, reading->syncs.items[reading->syncs.count + i]);
+}
+
 bool visits_take(VisitQueue *queue, const Program *program, Visit *visit)
 {
     if (queue->read == queue->reading.visits.count) {
@@ -60,6 +69,7 @@ bool visits_take(VisitQueue *queue, const Program *program, Visit *visit)
         used.boxes.count = queue->read = 0;
         queue->reading = queue->filling;
         queue->filling = used;
+        keep_pending_syncs(queue);
         set_pointers(&queue->reading, program);
     }
     *visit = queue->reading.visits.items[queue->read++];
