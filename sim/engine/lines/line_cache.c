@@ -17,6 +17,16 @@ void line_cache_free(LineCache *cache)
     free(cache->lines);
 }
 
+void line_cache_expect(const LineCache *cache, uint64_t line)
+{
+    enum { HOST_LINE_BYTES = 64 };
+    uint32_t set = line_cache_set(cache, line);
+    for (uint32_t way = 0; way < cache->ways; way += HOST_LINE_BYTES / sizeof *cache->tags)
+        __builtin_prefetch(&cache->tags[set + way]);
+    for (uint32_t way = 0; way < cache->ways; way += HOST_LINE_BYTES / sizeof *cache->lines)
+        __builtin_prefetch(&cache->lines[set + way]);
+}
+
 CacheLine *line_cache_victim(const LineCache *cache, uint32_t set, double now)
 {
     CacheLine *first = cache->lines + set, *soonest = first;

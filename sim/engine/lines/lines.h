@@ -120,6 +120,15 @@ static inline CacheLine *line_cache_find(const LineCache *cache, uint32_t set, u
     return NULL;
 }
 
+/* Whether it outgrows the host's own caches, as the share of L2 does when few SMs are at work. */
+static inline bool line_cache_is_large(const LineCache *cache)
+{
+    return cache->sets * cache->ways > 1 << 14;
+}
+
+/* Lets the host fetch the line's set ahead of a look-up. It changes nothing. */
+void line_cache_expect(const LineCache *cache, uint64_t line);
+
 /* The set's oldest entry that is not being filled at `now`, or else the one that is filled first. */
 CacheLine *line_cache_victim(const LineCache *cache, uint32_t set, double now);
 /* Gives `line` that entry, which is then empty and the oldest, and keeps its `ready`. */

@@ -175,6 +175,8 @@ static Service use_l1(Lsu *lsu, const LsuRequest *request, const Access *access,
     Touch touches[MAX_TOUCHES];
     unsigned count = local ? coalesce_local(access, bytes, request->first_local_line, touches)
                            : coalesce_global(access, bytes, touches);
+    const LineCache *l2 = &lsu->chip->contents.share;
+    for (unsigned i = 0; line_cache_is_large(l2) && i < count; i++) line_cache_expect(l2, touches[i].line);
     unsigned passes = l1_data_passes(access, touches, count, bytes,
                                      flags & MEMORY_STORES ? LANES_SHARE : LANES_BROADCAST),
              look_ups = local ? DIVIDE_UP(count, (unsigned)machine->l1_lines_per_pass)

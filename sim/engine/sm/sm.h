@@ -418,14 +418,16 @@ typedef struct {
 
 enum { MAX_CORE_WARPS = 256, CLOSED_HISTORY = 128, RECENT_CYCLES = 63 };
 
+typedef struct {
+    Cycle from, until;
+} ClosedSpan;
+
 /* The latest spans of cycles in which something was closed to ready warps, in order and apart. */
 typedef struct {
     uint64_t count;
     Cycle until;     /* of the latest */
     uint64_t recent; /* a bit for each of the RECENT_CYCLES before that, the last one lowest */
-    struct {
-        Cycle from, until;
-    } spans[CLOSED_HISTORY];
+    ClosedSpan spans[CLOSED_HISTORY];
 } ClosedSpans;
 
 typedef struct SubCore {

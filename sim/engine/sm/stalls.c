@@ -68,8 +68,35 @@ void stalls_book(const StallLedger *ledger, const SimWarp *warp, Cycle now)
     if (booking.booked < now) book_ready_cycles(&booking, now);
 }
 
-__attribute__((flatten)) void stalls_book_ready(const StallLedger *ledger, const SimWarp *warp, Cycle from,
-                                                Cycle now)
+/* The oldest span that is remembered. */
+static uint64_t oldest_span(const ClosedSpans *closed)
 {
-    book_ready_cycles(&(Booking){ledger, NULL, warp, warp->visit.weight, from}, now);
+    return closed->count - MIN(closed->count, (uint64_t)CLOSED_HISTORY);
+}
+
+ReadyWait stalls_count_ready(const SubCore *core, Pipe pipe, Cycle from)
+{
+    const ClosedSpans *closed = &core->pipe_closed[pipe], *banks = &core->banks_closed;
+    ReadyWait wait = {0};
+    uint64_t span = closed->count, bank = banks->count, oldest = oldest_span(closed),
+             oldest_bank = oldest_span(banks);
+    /* Goes back through the gaps between the pipe's spans, in which alone the banks count. */
+    for (Cycle gap_end = NEVER; gap_end > from;) {
+        if (closed->count - span == CLOSED_HISTORY) {
+            wait.pipe += gap_end - from;
+            break;
+        }
+        bool has_span = span != oldest;
+        const ClosedSpan *before = &closed->spans[--span % CLOSED_HISTORY];
+        Cycle gap_start = has_span ? MAX(before->until, from) : from;
+        for (; bank != oldest_bank; bank--) {
+            const ClosedSpan *busy = &banks->spans[(bank - 1) % CLOSED_HISTORY];
+            Cycle overlap = MIN(busy->until, gap_end) - MAX(busy->from, gap_start);
+            wait.banks += MAX(overlap, 0);
+            if (busy->from < gap_start) break;
+        }
+        gap_end = has_span ? MAX(before->from, from) : from;
+        wait.pipe += gap_start - gap_end;
+    }
+    return wait;
 }

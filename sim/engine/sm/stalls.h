@@ -4,13 +4,27 @@
 #include "base/vectorised.h"
 #include "engine/sm/sm.h"
 
-/* Books the cycles from `from` until `now`, span by span, for a warp whose own waits had ended. */
-void stalls_book_ready(const StallLedger *ledger, const SimWarp *warp, Cycle from, Cycle now);
+/* Of the cycles in which a warp was ready, those that it waited for its pipe, and else for the banks. */
+typedef struct {
+    Cycle pipe, banks;
+} ReadyWait;
+
+/* For a warp that was ready from that cycle on, and now issues. */
+ReadyWait stalls_count_ready(const SubCore *core, Pipe pipe, Cycle from);
 
 /* The lowest bit is for the cycle before `now`, by when it must be open. */
 ALWAYS_INLINE uint64_t recently_closed(const ClosedSpans *closed, Cycle now)
 {
     return closed->recent << MIN(now - closed->until, RECENT_CYCLES);
+}
+
+/* Does what stalls_count_ready does, for a wait of at most RECENT_CYCLES. */
+ALWAYS_INLINE ReadyWait count_recent(const SubCore *core, Pipe pipe, Cycle from, Cycle now)
+{
+    uint64_t waited = ((uint64_t)1 << (now - from)) - 1,
+             closed = recently_closed(&core->pipe_closed[pipe], now);
+    return (ReadyWait){__builtin_popcountll(waited & closed),
+                       __builtin_popcountll(waited & ~closed & recently_closed(&core->banks_closed, now))};
 }
 
 ALWAYS_INLINE StallReason stall_for_pipe(Pipe pipe)
@@ -31,16 +45,10 @@ ALWAYS_INLINE void stalls_book_issue(const StallLedger *ledger, const SimWarp *w
     ledger->profile[warp->inst->index].stall_cycles += weight * (double)(now - first);
     stalls[warp->fixed.why] += weight * (double)(fixed_end - banks_end);
     stalls[warp->variable.why] += weight * (double)(ready - fixed_end);
-    Cycle for_banks = banks_end - first;
-    if (now - ready > RECENT_CYCLES) {
-        stalls_book_ready(ledger, warp, ready, now);
-    } else {
-        uint64_t waited = ((uint64_t)1 << (now - ready)) - 1;
-        uint64_t pipe = waited & recently_closed(&warp->core->pipe_closed[warp->inst->pipe], now);
-        uint64_t banks = waited & ~pipe & recently_closed(&warp->core->banks_closed, now);
-        stalls[stall_for_pipe(warp->inst->pipe)] += weight * __builtin_popcountll(pipe);
-        stalls[STALL_NOT_SELECTED] += weight * __builtin_popcountll(waited & ~pipe & ~banks);
-        for_banks += __builtin_popcountll(banks);
-    }
-    stalls[STALL_BANKS] += weight * (double)for_banks;
+    Pipe pipe = warp->inst->pipe;
+    ReadyWait wait = now - ready > RECENT_CYCLES ? stalls_count_ready(warp->core, pipe, ready)
+                                                 : count_recent(warp->core, pipe, ready, now);
+    stalls[stall_for_pipe(pipe)] += weight * (double)wait.pipe;
+    stalls[STALL_NOT_SELECTED] += weight * (double)(now - ready - wait.pipe - wait.banks);
+    stalls[STALL_BANKS] += weight * (double)(banks_end - first + wait.banks);
 }
