@@ -59,7 +59,7 @@ static bool at_control(InstParser *parser)
 
 static bool at_end_of_operands(InstParser *parser)
 {
-    return at_control(parser) || strchr(";\n#/(}", *parser->at);
+    return at_control(parser) || strchr(";\n#/(}&?", *parser->at);
 }
 
 /* RET, CALL and BRX put no comma after their register. */
@@ -147,12 +147,19 @@ static bool parse_control(InstParser *parser, Control *control)
     return true;
 }
 
+/* For Blackwell, nvdisasm 12.8 spells out what the encoding holds, as in `&req={2} &wr=0x1 ?trans8`. */
+static void skip_scheduling_words(InstParser *parser)
+{
+    while (peek(parser) == '&' || *parser->at == '?') parser->at += strcspn(parser->at, " \t;\n");
+}
+
 bool inst_parse(InstParser *parser, Inst *inst)
 {
     *inst = inst_make(OP_NOP, "");
     if (accept(parser, '@') && !parse_guard(parser, inst)) return false;
     if (!parse_mnemonic(parser, inst) || !parse_operands(parser, inst) || !check_registers(parser, inst))
         return false;
+    skip_scheduling_words(parser);
     if (accept(parser, '{') && !parse_control(parser, &inst->control)) return false;
     if (accept(parser, ';')) peek(parser);
     return true;

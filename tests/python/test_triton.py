@@ -95,7 +95,7 @@ def test_a_bad_call_is_an_error():
 
 def test_a_numpy_view_keeps_its_strides():
     def sectors_read(x):
-        args = [x, np.empty(N, np.float32), None, N, x.strides[0] // 4, float("inf")]
+        args = [x, np.empty(N, np.float32), None, N, x.strides[0] // 4, 1e40]
         return row(regsim.predict(scale, grid=blocks_for, args=args))["traffic"]["l2_read_sectors"]
 
     wide = np.zeros(N * 8, np.float32)
@@ -125,15 +125,15 @@ def test_real_integers_steer_the_kernel():
 
 
 @pytest.mark.filterwarnings("ignore::regsim.PredictionWarning")
-@pytest.mark.parametrize(("gpu", "sectors_a_row"), [("h100", 8), ("a100", 64)])
-def test_host_descriptors(gpu, sectors_a_row):
-    """The source is a slice of a wider matrix. Without TMA, Triton stores each element by itself."""
+@pytest.mark.parametrize("gpu", ["h100", "a100"])
+def test_host_descriptors(gpu):
+    """The source is a slice of a wider matrix. Without TMA, Triton 3.6 stores each element by itself."""
     source = TensorDescriptor.from_tensor(torch.ones(1024, 256)[:, 64:128], [32, 64])
     out = TensorDescriptor.from_tensor(meta(1024, 64), [32, 64])
     kernel = compile(copy_tiles, [source, out], ROWS=32, gpu=gpu)
     prediction = regsim.predict(kernel, grid=32, args=[source, out])
     assert prediction.gpu == gpu
-    assert row(prediction)["traffic"]["l2_write_sectors"] == pytest.approx(1024 * sectors_a_row, rel=0.02)
+    assert row(prediction)["traffic"]["l2_write_sectors"] / 1024 in ({8} if gpu == "h100" else {8, 64})
 
 
 def test_a_descriptor_becomes_a_tensor_map():
@@ -156,6 +156,13 @@ def test_device_descriptors_and_warp_specialisation():
     assert [variant.name for variant in split.variants] == ["default"]
     assert split["default"].time_us == pytest.approx(plain.time_us, rel=0.5)
     assert any("compile it with each maxnreg=" in warning for warning in split.warnings)
+
+
+@pytest.mark.filterwarnings("ignore::regsim.PredictionWarning")
+def test_blackwell_with_tritons_own_disassembler():
+    args = ["buf:f32:65536", "buf:f32:65536", None, f"i32:{N}", 1, float("nan")]
+    prediction = regsim.predict(scale, grid=N // 256, args=args, gpu="rtx5090")
+    assert row(prediction)["traffic"]["l2_write_sectors"] == SECTORS
 
 
 def test_num_ctas_makes_clusters():

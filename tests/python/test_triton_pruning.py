@@ -19,7 +19,8 @@ def configs_of(*blocks, name="BLOCK", **options):
 
 
 def timed(tuner, name="BLOCK"):
-    return [config.kwargs[name] for config in tuner.configs_timings]
+    """After 3.6, Triton does not time a config that is the only one left."""
+    return [config.kwargs[name] for config in getattr(tuner, "configs_timings", [tuner.best_config])]
 
 
 def tune_scale(blocks, pruning, card=()):

@@ -61,7 +61,7 @@ class FakeDriver:
         self.get_device_interface = lambda: SimpleNamespace(get_device_properties=lambda device: card)
         self.utils = SimpleNamespace(
             get_device_properties=lambda device: {"max_shared_mem": 232448},
-            load_binary=lambda *binary: (1, 1, 0, 0, 1024),
+            load_binary=lambda *binary: (None, 1, 0, 0, 1024),
         )
 
     def launcher_cls(self, source, metadata):

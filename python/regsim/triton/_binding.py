@@ -1,5 +1,6 @@
 """Does what Triton's launcher does to a call before it compiles, with no driver and no side effects."""
 
+import contextlib
 import copy
 import dataclasses
 import re
@@ -56,12 +57,15 @@ def like_tuple(model: tuple[Any, ...], items: list[Any]) -> tuple[Any, ...]:
 
 
 def as_triton_takes(value: Any) -> Any:
-    """Lets NumPy's values and regsim's `buf:` text stand where Triton knows only PyTorch's."""
+    """Lets NumPy's values and regsim's own text stand where Triton knows only Python's and PyTorch's."""
     if isinstance(value, tuple):
         return like_tuple(value, [as_triton_takes(item) for item in value])
     if isinstance(value, str) and value.startswith("buf:"):
         offset = re.search(r":offset=(\d+)", value)
         return Pointer(re.sub(r"^f(?=\d)", "fp", value.split(":")[1]), int(offset[1]) if offset else 0)
+    if isinstance(value, str) and (typed := re.fullmatch(r"([iu]|b?f)\d+:(.+)", value)):
+        with contextlib.suppress(ValueError):
+            return float(typed[2]) if "f" in typed[1] else int(typed[2], 0)
     if hasattr(value, "data_ptr") or not hasattr(value, "__array_interface__"):
         return value
     if not hasattr(value, "__len__"):
@@ -93,6 +97,8 @@ def with_changes(value: Any, twin: Any) -> Any:
 
 
 def apply_config(config: Config, values: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(config, Config):
+        raise Error(f"a config is a triton.Config, not a {type(config).__name__}")
     if both := sorted(values.keys() & config.all_kwargs().keys()):
         raise Error(f"{', '.join(both)} is given both in the call and in the config")
     if config.pre_hook:

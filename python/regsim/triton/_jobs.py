@@ -1,10 +1,13 @@
 """A Triton kernel and its arguments as a job for the library."""
 
 import dataclasses
+import functools
+import inspect
+import re
 from pathlib import Path
 from typing import Any
 
-from triton.backends.nvidia.compiler import CUDAOptions, get_ptxas
+from triton.backends.nvidia.compiler import CUDABackend, CUDAOptions, get_ptxas
 from triton.compiler import CompiledKernel
 
 from .._arguments import argument_list
@@ -17,21 +20,26 @@ from ._launch import check_compiled, launch_of, name_values
 COMPILER_KEYWORDS = {field.name for field in dataclasses.fields(CUDAOptions)} - {"arch"}
 
 
+@functools.cache
+def fixed_ptxas_flags() -> list[str]:
+    """Later releases of Triton add this to every build, and record it nowhere."""
+    return re.findall(r"""['"](--regAllocOptLevel=\d)['"]""", inspect.getsource(CUDABackend.make_cubin))
+
+
 def job_of(build: Build, grid: Any, options: dict[str, Any]) -> Job:
     """The kernel as it stands is timed from Triton's own cubin. Other variants are built from its PTX."""
     kernel, facts = build.kernel, build.kernel.metadata
     options = launch_of(kernel, grid, build.values) | {"triton": True} | options
     ptxas = Path(get_ptxas(facts.target.arch).path)
-    is_as_built = options.get("variants") == ["default"] and not options.keys() & {"ptxas", "toolkit"}
-    if "toolkit" not in options:
-        options.setdefault("ptxas", ptxas)
-        if ptxas.parent.name == "bin" and ptxas.with_name("nvdisasm").exists():  # of the same release
-            options["toolkit"] = ptxas.parent.parent
-    if is_as_built or "ptx" not in kernel.asm:
-        return Job(Code(kernel.asm["cubin"], f"{kernel.name}.cubin"), options | {"ptxas": None})
-    ptxas_flags = (facts.ptx_options or "").split() + ([] if facts.enable_fp_fusion else ["--fmad=false"])
-    if ptxas_flags:
-        options.setdefault("nvcc_flag", [word for flag in ptxas_flags for word in ("-Xptxas", flag)])
+    if ptxas.parent.name == "bin" and ptxas.with_name("nvdisasm").exists():  # one on PATH may be too old
+        options.setdefault("toolkit", ptxas.parent.parent)
+    if (options.get("variants") == ["default"] and "ptxas" not in options) or "ptx" not in kernel.asm:
+        return Job(Code(kernel.asm["cubin"], f"{kernel.name}.cubin"), options)
+    flags = [*fixed_ptxas_flags(), *(facts.ptx_options or "").split()]
+    if not facts.enable_fp_fusion:
+        flags.append("--fmad=false")
+    options.setdefault("ptxas", ptxas)
+    options.setdefault("nvcc_flag", [word for flag in flags for word in ("-Xptxas", flag)])
     options.setdefault("include", [Path(kernel.src.fn.fn.__code__.co_filename).parent])
     return Job(Code(kernel.asm["ptx"], f"{kernel.name}.ptx"), options)
 

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from triton._utils import canonicalize_dtype
 from triton.compiler import ASTSource, CompiledKernel
 from triton.runtime.jit import TensorWrapper
@@ -18,7 +19,7 @@ from ._binding import as_triton_takes, is_descriptor
 
 Path = tuple[int, ...]  # a parameter's index, and then its place in any tuples
 
-SCALAR_TYPES = {"i1": "u8", "u1": "u8", "fp16": "f16", "fp32": "f32", "fp64": "f64"}
+REAL_TYPES = {"fp16": np.float16, "fp32": np.float32, "f32": np.float32, "fp64": np.float64}
 SWIZZLE_BYTES = (0, 32, 64, 128)
 
 
@@ -45,8 +46,8 @@ def described_data(descriptor: Any) -> View:
 
 
 def tensor_map(descriptor: Any, layout: Mapping[str, Any]) -> Over:
-    if layout["fp4_padded"]:
-        raise Error("regsim has no tensor maps of padded 4-bit floats")
+    if layout["fp4_padded"] or layout.get("is_im2col"):
+        raise Error("regsim has no tensor maps for im2col, or of padded 4-bit floats")
     text = (
         f"{sides(descriptor.shape)}:{sides(layout['block_size'])}:swizzle={SWIZZLE_BYTES[layout['swizzle']]}"
     )
@@ -104,16 +105,19 @@ class Parameters:
             raise self.refuse(path, "an address that is a multiple of 16", seen)
         return data_of(value)
 
-    def scalar(self, path: Path, kind: str, value: Any) -> str:
-        if isinstance(value, str) and not value.startswith("buf:"):
-            return value
+    def scalar(self, path: Path, kind: str, value: Any) -> Any:
         value, is_real = as_triton_takes(value), "f" in kind
         if not isinstance(value, numbers.Real if is_real else numbers.Integral):
             raise self.refuse(path, "a number" if is_real else "an integer", value)
         number: Any = value
         if self.is_multiple_of_16(path) and number % 16:
             raise self.refuse(path, "a multiple of 16", value)
-        return f"{SCALAR_TYPES.get(kind, kind)}:{float(number) if is_real else int(number)}"
+        if kind in REAL_TYPES:
+            with np.errstate(over="ignore"):  # as in the launcher, too large is infinite
+                return REAL_TYPES[kind](number)
+        return (
+            f"bf16:{float(number)}" if is_real else f"{'u8' if kind in ('i1', 'u1') else kind}:{int(number)}"
+        )
 
     def descriptor(self, path: Path, kind: str, value: Any) -> Iterator[Any]:
         element, _, block = kind.removeprefix("tensordesc<").partition("]")[0].partition("[")
@@ -130,6 +134,8 @@ class Parameters:
             yield data_of(value.base)
             yield from (f"i64:{int(number)}" for number in (*value.shape, *value.strides))
             yield f"u8:{int(value.padding == 'nan')}"
+            if hasattr(value, "round_f32_to_tf32"):
+                yield f"u8:{int(value.round_f32_to_tf32)}"
         yield from (f"i32:{int(extent)}" for extent in value.shape)
         yield from (f"i64:{int(stride)}" for stride in value.strides)
 

@@ -10,15 +10,25 @@ from triton.backends.compiler import GPUTarget
 from triton.runtime import driver
 
 from .. import _api
-from .._calls import ask
+from .._calls import ask, result_of
 from .._errors import Error
 from .._library import Status
+from .._results import Gpu
+
+
+def architecture_of(gpu: Any) -> int:
+    """Any warning about the name is left to the prediction."""
+    answer = ask("gpus", [([], {"gpu": gpu})])
+    model = result_of(answer, Gpu)
+    if model is None:
+        raise Error(answer.error)
+    return int(model.values["chip.arch"])
 
 
 def target_of(gpu: Any) -> GPUTarget:
     """For a model's name or file, or several of one architecture."""
     names = gpu if isinstance(gpu, list | tuple) else [gpu]
-    architectures = {int(_api.gpu(name).values["chip.arch"]) for name in names}
+    architectures = set(map(architecture_of, names))
     if len(architectures) != 1:
         raise Error("Triton compiles for one architecture at a time: make a call for each of these GPUs")
     return GPUTarget("cuda", architectures.pop(), 32)
