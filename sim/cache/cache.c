@@ -26,7 +26,7 @@ enum {
 struct Cache {
     char *folder;
     uint64_t limit_bytes;
-    atomic_bool has_grown;
+    atomic_bool needs_trim;
 };
 
 Cache *cache_open(const char *folder, uint64_t limit_bytes)
@@ -125,15 +125,23 @@ static void make_folders(const char *folder)
     free(path);
 }
 
+/* A trim looks at every entry. With the key for a die, one comes about as often as a small share of the limit
+ * is written, by whichever processes. */
+static bool is_time_to_trim(const Cache *cache, Digest key, size_t bytes)
+{
+    enum { TRIMS_PER_LIMIT = 256 };
+    return key.low % MAX(cache->limit_bytes / TRIMS_PER_LIMIT, 1) < ROUND_UP(bytes, DISK_UNIT_BYTES);
+}
+
 void cache_put(Cache *cache, Digest key, const void *bytes, size_t size)
 {
     /* What a call makes while it is being stopped may be cut short. */
     if (!cache || size > MAX_ENTRY_BYTES - KEY_BYTES || call_is_stopping()) return;
-    cache->has_grown = true;
     if (access(cache->folder, F_OK) != 0) make_folders(cache->folder);
     char *path = entry_path(cache, key);
     Buffer packed = pack(key, bytes, size);
     Diag ignored = {0};
+    if (is_time_to_trim(cache, key, packed.size)) cache->needs_trim = true;
     if (packed.size) file_write(path, packed.data, packed.size, &ignored);
     diag_free(&ignored);
     buffer_free(&packed);
@@ -188,7 +196,7 @@ static void close_folder(void *folder)
 void cache_close(Cache *cache)
 {
     if (!cache) return;
-    DIR *folder = cache->has_grown ? opendir(cache->folder) : NULL;
+    DIR *folder = cache->needs_trim ? opendir(cache->folder) : NULL;
     if (folder) {
         CallGuard guard;
         call_guard(&guard, close_folder, folder);

@@ -12,6 +12,7 @@
 
 /* What the copy is called in the PTX and in the cache. */
 #define SOURCE_NAME "/regsim/source.cu"
+#define COPY_NAME "regsim_source.cu"
 
 enum { MAX_FILE_BYTES = 1 << 30 };
 
@@ -71,17 +72,23 @@ static bool load_cached(const NvccJob *job, Digest key, Buffer *headers, Buffer 
     return current;
 }
 
-/* rule := target ":" path { "\\" newline path }, with a backslash before each space in a path */
+/* rule := target ":" source { header }, as for make: a backslash goes before a space or # in a path and at
+ * the end of a line that goes on, and a $ is doubled. */
 static Buffer headers_in_rule(const char *rule)
 {
     Buffer headers = {0};
-    for (rule = next_line(rule); *rule; rule = next_line(rule)) { /* the first line has the source */
-        const char *path = skip_blanks(rule);
-        size_t length = line_length(path);
-        if (length >= 2 && path[length - 1] == '\\') length -= 2;
-        if (length) buffer_printf(&headers, "%.*s\n", (int)length, path);
+    for (size_t word = 0; *(rule += strspn(rule, " \n"));) {
+        if (starts_with(rule, "\\\n")) {
+            rule++;
+            continue;
+        }
+        bool is_header = word++ > 1;
+        for (; *rule && !strchr(" \n", *rule); rule++) {
+            rule += starts_with(rule, "\\ ") || starts_with(rule, "\\#") || starts_with(rule, "$$");
+            if (is_header) buffer_add(&headers, rule, 1);
+        }
+        if (is_header) buffer_puts(&headers, "\n");
     }
-    text_replace(&headers, "\\ ", " ");
     return headers;
 }
 
@@ -102,9 +109,10 @@ static bool read_headers(const NvccRun *run, Buffer *headers, Diag *diag)
 {
     Buffer rule = {0};
     bool read = file_read(run->rule, MAX_FILE_BYTES, &rule, diag);
-    use_lasting_names(run, &rule);
     buffer_free(headers);
     *headers = headers_in_rule(buffer_text(&rule));
+    buffer_puts(headers, "");
+    use_lasting_names(run, headers);
     buffer_free(&rule);
     return read;
 }
@@ -144,15 +152,15 @@ static bool call_nvcc(const NvccRun *run, const char *flag, const char *value, P
                       Diag *diag)
 {
     const NvccJob *job = run->job;
+    /* The host compiler lists the headers, as nvcc's own -MD would preprocess the source a second time. */
     const char *own[] = {target_flag(job, run->arena),
                          "-ptx",
                          "-lineinfo",
                          "-w",
                          flag,
                          value,
-                         "-MD",
-                         "-MF",
-                         run->rule,
+                         "-Xcompiler",
+                         arena_format(run->arena, "-MD,\"-MF%s\"", run->rule),
                          "-o",
                          run->ptx,
                          run->copy};
@@ -166,6 +174,17 @@ static bool call_nvcc(const NvccRun *run, const char *flag, const char *value, P
     return ran;
 }
 
+/* An earlier rule may be there, from nvcc's trial of the host compiler. */
+static bool was_preprocessed(const NvccRun *run)
+{
+    Buffer rule = {0};
+    Diag absent = {0};
+    bool names_source = file_read(run->rule, MAX_FILE_BYTES, &rule, &absent) && strstr(rule.data, COPY_NAME);
+    diag_free(&absent);
+    buffer_free(&rule);
+    return names_source;
+}
+
 /* The source's folder serves #include "..." alone, as it would for the original: a program called `vector` in
  * it must not hide <vector>. Only a source that then lacks a header gets it for <...> too. */
 static bool run_nvcc(const NvccRun *run, Diag *diag)
@@ -173,7 +192,7 @@ static bool run_nvcc(const NvccRun *run, Diag *diag)
     ProcessResult result = {0};
     bool ran =
         call_nvcc(run, "-Xcompiler", arena_format(run->arena, "\"-iquote%s\"", run->link), &result, diag);
-    if (ran && result.status && access(run->rule, F_OK) != 0) { /* the preprocessor failed */
+    if (ran && result.status && !was_preprocessed(run)) {
         process_result_free(&result);
         result = (ProcessResult){0};
         ran = call_nvcc(run, "-I", run->link, &result, diag);
@@ -191,7 +210,7 @@ static bool compile(const NvccJob *job, const char *source, Digest key, Arena *a
     NvccRun run = {.job = job,
                    .arena = arena,
                    .folder = folder,
-                   .copy = arena_format(arena, "%s/regsim_source.cu", folder),
+                   .copy = arena_format(arena, "%s/" COPY_NAME, folder),
                    .link = arena_format(arena, "%s/regsim_folder", folder),
                    .ptx = arena_format(arena, "%s/regsim_source.ptx", folder),
                    .rule = arena_format(arena, "%s/regsim_source.d", folder)};
