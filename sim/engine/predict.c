@@ -69,12 +69,13 @@ static bool survey_launch(Survey *survey, Prediction *prediction, Diag *diag)
     count_instructions(trace, &survey->census, prediction);
     confess_unmeasured(trace->program, prediction->insts, diag);
     survey->clock_mhz = prediction->clock_mhz = clock_mhz(survey->machine, trace->program, prediction);
-    uint64_t wave_ctas = (uint64_t)survey->machine->chip_sms * survey->occupancy.ctas_per_sm;
-    Shortening shortening = survey->options.exact ? keep_trips(0) : grid_footprint_shortening(survey);
-    BusyCtas busy = grid_busy_ctas(&survey->census);
-    bool ok = sharing_estimate(survey->machine, trace, &busy, wave_ctas, shortening, &survey->sharing, diag);
-    VEC_FREE(&busy.spans);
-    return ok;
+    const PredictOptions *options = &survey->options;
+    const Sharing *known = options->glance > 0 && options->guide
+                               ? grid_guide_sharing(options->guide(options->guide_context, true))
+                               : NULL;
+    for (size_t i = 0; known && i < known->buffers.count; i++)
+        VEC_PUSH(&survey->sharing.buffers, known->buffers.items[i]);
+    return known || grid_estimate_sharing(survey, diag);
 }
 
 /* Any SM with the largest count of CTAs is then the one that ends last. */
@@ -90,7 +91,7 @@ static bool time_even_grid(const Survey *survey, SmTime *time, Diag *diag)
         grid_plan(survey, busiest_ctas, mean_insts, survey->options.exact ? 0 : survey->options.effort);
     grid_plan_choose_ctas(survey, &plan);
     bool ok = grid_simulate(survey, &plan, insts, survey->options.observer, time, diag);
-    if (ok && plan.shortening.min_trips && !survey->options.observer)
+    if (ok && plan.shortening.min_trips && !survey->options.observer && !survey->options.glance)
         grid_check_timed_trips(survey, time, diag);
     VEC_FREE(&plan.ctas);
     return ok;
@@ -130,8 +131,9 @@ bool predict(const Machine *machine, const Trace *trace, const PredictOptions *o
               (survey.census.is_even || options->observer
                    ? time_even_grid(&survey, &time, diag)
                    : grid_time_uneven(&survey, &time, &prediction->unevenness, diag)) &&
-              (options->observer || grid_allow_for_outliers(&survey, &time, diag));
+              (options->observer || options->glance > 0 || grid_allow_for_outliers(&survey, &time, diag));
     if (ok && !only_watches) grid_report(&survey, &time, prediction);
+    if (ok && options->glance > 0) prediction->glance_error = grid_mix_error(&survey, &time);
     if (ok) apply_power_limit(machine, prediction);
     if (ok) confess_even_links(prediction, dim3_count(launch_cluster(&trace->launch)), diag);
     if (ok && prediction->memory_bound) sharing_confess(machine, &survey.sharing, diag);

@@ -136,6 +136,7 @@ typedef struct {
     double warp_insts, local_loads, local_stores; /* whole grid */
     uint64_t simulated_warp_insts;
     bool extrapolated;
+    double glance_error; /* how unlike the whole launch the code that a glance timed is, as a share */
     double unevenness; /* 0 when the CTAs are alike, up to 1 when the time rests on how unlike ones are dealt
                           out */
 

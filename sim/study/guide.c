@@ -9,7 +9,7 @@ struct SharedGuide {
     const Subject *subject;
     const Machine *machine;
     pthread_mutex_t lock;
-    bool is_made;
+    bool is_made, has_sharing;
     GridGuide *guide;
 };
 
@@ -29,18 +29,22 @@ void shared_guide_free(SharedGuide *shared)
     free(shared);
 }
 
-static GridGuide *make_guide(const Subject *subject, const Machine *machine)
+static void make_guide(SharedGuide *shared, bool needs_sharing)
 {
-    if (subject->source != FROM_MODULE || subject->unmodelled) return NULL;
+    const Subject *subject = shared->subject;
+    bool is_first = !shared->is_made;
+    shared->is_made = true;
+    shared->has_sharing = needs_sharing;
+    if (subject->source != FROM_MODULE || subject->unmodelled) return;
     Diag ignored = {0};
     Executor *executor =
         executor_new(subject->original, &subject->launch.shape, &subject->launch.arguments, &ignored);
     diag_free(&ignored);
-    if (!executor) return NULL;
+    if (!executor) return;
     Trace trace = executor_trace(executor);
-    GridGuide *guide = grid_guide_new(machine, &trace);
+    if (is_first) shared->guide = grid_guide_new(shared->machine, &trace);
+    if (needs_sharing && shared->guide) grid_guide_add_sharing(shared->guide, shared->machine, &trace);
     executor_free(executor);
-    return guide;
 }
 
 static void unlock(void *lock)
@@ -48,16 +52,13 @@ static void unlock(void *lock)
     pthread_mutex_unlock(lock);
 }
 
-const GridGuide *shared_guide_get(void *context)
+const GridGuide *shared_guide_get(void *context, bool needs_sharing)
 {
     SharedGuide *shared = context;
     CallGuard guard;
     pthread_mutex_lock(&shared->lock);
     call_guard(&guard, unlock, &shared->lock);
-    if (!shared->is_made) {
-        shared->is_made = true;
-        shared->guide = make_guide(shared->subject, shared->machine);
-    }
+    if (!shared->is_made || needs_sharing > shared->has_sharing) make_guide(shared, needs_sharing);
     call_dismiss(&guard);
     unlock(&shared->lock);
     return shared->guide;

@@ -45,7 +45,7 @@ static bool execute_and_time(const Pipeline *pipeline, const Row *row, const Pro
         edit->apply(&edited);
         execution.trace.program = &edited;
     }
-    PredictOptions options = {.exact = request->exact, .effort = request->effort};
+    PredictOptions options = {.exact = request->exact, .effort = request->effort, .glance = request->glance};
     if (pipeline->guide) options.guide = shared_guide_get, options.guide_context = pipeline->guide;
     ok = ok && predict(&request->machine, &execution.trace, &options, prediction, diag); /* the engine */
     program_free(&edited);
@@ -105,6 +105,7 @@ void row_share_outcome(Row *row, const Row *twin)
     row->prediction.insts = NULL;
     row->prediction.inst_count = 0;
     row->mix = twin->mix;
+    row->screened_share = twin->screened_share;
     row->is_compilers_code = twin->is_compilers_code;
     assumptions_add(&row->assumptions, &twin->assumptions);
     row->second_fill_us = twin->second_fill_us;
@@ -112,22 +113,46 @@ void row_share_outcome(Row *row, const Row *twin)
     row->time_high_us = twin->time_high_us;
 }
 
-/* The default goes first: when it fails the input is at fault, and the others need not be tried. When another
- * build fails, that is the reason in its row. */
-static bool time_next_row(void *context, size_t turn, Diag *diag)
+void row_time_or_refuse(const Pipeline *pipeline, Row *row, Diag *diag)
 {
-    const Pipeline *pipeline = context;
-    const Sweep *sweep = pipeline->sweep;
-    const Row *first = sweep->baseline->same_as ? sweep->baseline->same_as : sweep->baseline;
-    size_t index = ((size_t)(first - sweep->rows) + turn) % sweep->built_count;
-    Row *row = &sweep->rows[index];
-    if (row->same_as || row->status != ROW_OK) return true;
     Diag own = {0};
-    bool ok = row_time(pipeline, row, &pipeline->builds[index], row == first ? diag : &own);
-    if (!ok && row != first) refuse_time(row, diag_message(&own));
+    if (!row_time(pipeline, row, &pipeline->builds[row - pipeline->sweep->rows], &own))
+        refuse_time(row, diag_message(&own));
     diag_copy_warnings(diag, &own);
     diag_free(&own);
-    return ok || row != first;
+}
+
+typedef struct {
+    const Pipeline *pipeline;
+    size_t default_index; /* of the row with the default's code */
+    size_t first_turn;
+} TimingOrder;
+
+/* The default goes first: when it fails the input is at fault, and the others need not be tried. */
+static bool time_next_row(void *context, size_t task, Diag *diag)
+{
+    const TimingOrder *order = context;
+    const Pipeline *pipeline = order->pipeline;
+    size_t index = (order->default_index + order->first_turn + task) % pipeline->sweep->built_count;
+    Row *row = &pipeline->sweep->rows[index];
+    if (row->same_as || row->status != ROW_OK) return true;
+    if (index == order->default_index) return row_time(pipeline, row, &pipeline->builds[index], diag);
+    row_time_or_refuse(pipeline, row, diag);
+    return true;
+}
+
+static bool time_distinct_rows(const Pipeline *pipeline, Diag *diag)
+{
+    const Sweep *sweep = pipeline->sweep;
+    const Row *reference = sweep->baseline->same_as ? sweep->baseline->same_as : sweep->baseline;
+    TimingOrder order = {pipeline, (size_t)(reference - sweep->rows), 0};
+    Workers workers = pipeline->request->workers;
+    if (pipeline_may_screen(pipeline)) {
+        if (!batch_run(workers, "simulating", 1, time_next_row, &order, diag)) return false;
+        if (row_is_worth_screening_against(reference)) return pipeline_screen(pipeline, reference, diag);
+        order.first_turn = 1;
+    }
+    return batch_run(workers, "simulating", sweep->built_count - order.first_turn, time_next_row, &order, diag);
 }
 
 static void assume_same_code(const Subject *subject, const Machine *machine, Diag *diag)
@@ -156,10 +181,7 @@ bool execute_and_time_rows(const Pipeline *pipeline, Diag *diag)
 {
     Sweep *sweep = pipeline->sweep;
     link_twins(sweep);
-    if (!pipeline_disassemble(pipeline, 0, diag) ||
-        !batch_run(pipeline->request->workers, "simulating", sweep->built_count, time_next_row,
-                   (void *)pipeline, diag))
-        return false;
+    if (!pipeline_disassemble(pipeline, 0, diag) || !time_distinct_rows(pipeline, diag)) return false;
     for (Row *row = sweep->rows; row < sweep->rows + sweep->built_count; row++)
         if (row->same_as) row_share_outcome(row, row->same_as);
     return true;

@@ -105,7 +105,7 @@ bool check_against_signature(const Subject *subject, Diag *diag);
 typedef struct SharedGuide SharedGuide;
 SharedGuide *shared_guide_new(const Subject *subject, const Machine *machine);
 /* For PredictOptions.guide, with a SharedGuide as its context. */
-const GridGuide *shared_guide_get(void *context);
+const GridGuide *shared_guide_get(void *context, bool needs_sharing);
 void shared_guide_free(SharedGuide *shared);
 
 /* pipeline.c */
@@ -134,6 +134,8 @@ void pipeline_close(Pipeline *pipeline);
 /* Reads a ROW_OK's code and gives it a time. Code that is not modelled is a success with
  * ROW_CANNOT_SIMULATE. */
 bool row_time(const Pipeline *pipeline, Row *row, Build *build, Diag *diag);
+/* The same for one of the sweep's rows. A failure becomes that row's reason, with ROW_CANNOT_SIMULATE. */
+void row_time_or_refuse(const Pipeline *pipeline, Row *row, Diag *diag);
 /* Takes the outcome of a timed row with identical code. */
 void row_share_outcome(Row *row, const Row *twin);
 
@@ -146,6 +148,14 @@ typedef struct {
 /* For a row that row_time can time. `edit` may be NULL. After success the caller frees `prediction`. */
 bool row_predict(const Pipeline *pipeline, const Row *row, const ProgramEdit *edit, Prediction *prediction,
                  Diag *diag);
+
+/* screen.c: less effort for the rows that cannot win */
+
+bool pipeline_may_screen(const Pipeline *pipeline);
+/* `reference` is the row with the default's code, once that has been timed. */
+bool row_is_worth_screening_against(const Row *reference);
+/* Times, screens or skips every other distinct row. */
+bool pipeline_screen(const Pipeline *pipeline, const Row *reference, Diag *diag);
 
 /* build.c */
 

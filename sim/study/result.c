@@ -23,7 +23,7 @@ int line_profile_order(const void *left, const void *right)
 
 const char *row_status_key(RowStatus status)
 {
-    static const char *const keys[] = {"ok", "cannot-build", "cannot-launch", "cannot-simulate"};
+    static const char *const keys[] = {"ok", "cannot-build", "cannot-launch", "cannot-simulate", "skipped"};
     return keys[status];
 }
 

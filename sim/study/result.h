@@ -154,7 +154,7 @@ uint32_t pool_demand(const RegisterPool *pool);
 /* "warps 0-3, 8-11" */
 const char *role_warps_text(const WarpRole *role, Arena *arena);
 
-typedef enum { ROW_OK, ROW_CANNOT_BUILD, ROW_CANNOT_LAUNCH, ROW_CANNOT_SIMULATE } RowStatus;
+typedef enum { ROW_OK, ROW_CANNOT_BUILD, ROW_CANNOT_LAUNCH, ROW_CANNOT_SIMULATE, ROW_SKIPPED } RowStatus;
 
 /* One variant with its outcome: a row of the sweep's table. */
 typedef struct Row {
@@ -179,6 +179,7 @@ typedef struct Row {
     /* Only for ROW_OK. */
     const struct Row *same_as; /* an earlier row of identical code, which was timed for both */
     Prediction prediction;
+    double screened_share; /* of each CTA, if its time is from a glance at only that much; else 0 */
     InstMix mix;
     bool is_compilers_code; /* registers, order and control fields alike, so the narrower errors apply */
     Assumptions assumptions;

@@ -15,6 +15,7 @@ Digest prediction_key(const Pipeline *pipeline, const Row *row, const ProgramEdi
     digest_add_text(&key, machine->name); /* warnings may quote it */
     digest_add_number(&key, pipeline->request->exact);
     digest_add(&key, &pipeline->request->effort, sizeof pipeline->request->effort);
+    digest_add(&key, &pipeline->request->glance, sizeof pipeline->request->glance);
     digest_add_text(&key, edit ? edit->name : "");
     return key;
 }

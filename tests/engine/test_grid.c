@@ -25,8 +25,9 @@ typedef struct {
     char assumed[256]; /* the kinds, found by time_of */
 } GridCase;
 
-static const GridGuide *give_guide(void *guide)
+static const GridGuide *give_guide(void *guide, bool needs_sharing)
 {
+    (void)needs_sharing;
     return guide;
 }
 

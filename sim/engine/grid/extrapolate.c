@@ -93,6 +93,10 @@ bool grid_simulate(const Survey *survey, const GridPlan *plan, double insts, con
         .observer = observer,
         .stop_cycle = observer ? survey->options.observe_cycles : 0,
     };
+    HeadPaths heads;
+    double glance = survey->options.glance;
+    if (glance > 0)
+        job.trace = grid_cut_to_heads(survey->trace, glance * insts / (double)plan->busiest_ctas, &heads);
     *time = (SmTime){.profile = xcalloc(survey->trace->program->inst_count, sizeof *time->profile)};
     SmRun run;
     bool ok = sm_run(&job, &run, time->profile, diag);
@@ -100,7 +104,7 @@ bool grid_simulate(const Survey *survey, const GridPlan *plan, double insts, con
         time->tally = scale_to(&job, &run, insts);
         time->cycles = corrected_cycles(&job, &time->tally);
         time->stepped_insts = run.stepped_insts;
-        time->extrapolated = run.shortened || plan->ctas.count < plan->busiest_ctas;
+        time->extrapolated = run.shortened || glance > 0 || plan->ctas.count < plan->busiest_ctas;
     }
     free(job.cta_ends);
     return ok;

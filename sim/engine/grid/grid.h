@@ -41,7 +41,10 @@ void census_free(Census *census);
 
 /* Fills in a census that has only its prices, from that of another build. False, and no error, if the two
  * disagree; `guide` may be NULL. */
-bool census_follow(const Trace *trace, const GridGuide *guide, Census *census, Diag *diag);
+bool census_follow(const Trace *trace, const GridGuide *guide, bool is_glance, Census *census, Diag *diag);
+
+/* That of the guide's own build; NULL unless grid_guide_add_sharing found it. `guide` may be NULL. */
+const Sharing *grid_guide_sharing(const GridGuide *guide);
 
 /* ---- plan.c: which CTAs one SM simulates ---- */
 
@@ -72,10 +75,8 @@ GridPlan grid_plan(const Survey *survey, uint64_t busiest_ctas, double mean_inst
 void grid_plan_choose_ctas(const Survey *survey, GridPlan *plan);
 /* For simulating that many instructions with that effort. */
 Shortening grid_shortening(const Survey *survey, double insts, double effort);
-/* Those that do most of the work. The caller frees the spans. */
-BusyCtas grid_busy_ctas(const Census *census);
-/* For walking a few CTAs to see which memory they touch. */
-Shortening grid_footprint_shortening(const Survey *survey);
+/* Walks a few CTAs to see which memory they touch, and sets the survey's sharing. */
+bool grid_estimate_sharing(Survey *survey, Diag *diag);
 
 /* ---- extrapolate.c: from the simulated CTAs to those that they stand for ---- */
 
@@ -104,7 +105,22 @@ double last_wave_excess(const Machine *machine, const double *ends, size_t count
 /* Fills in the time, the stalls and the bottleneck, from the SM that ends last. */
 void grid_report(const Survey *survey, const SmTime *time, Prediction *prediction);
 
+/* ---- heads.c ---- */
+
+typedef struct {
+    PathSource source;
+    const Trace *whole;
+    Trace cut;
+    double warp_insts;
+} HeadPaths;
+
+/* A trace, which lies in `heads`, whose CTAs end after about that many instructions. It can only stream. */
+const Trace *grid_cut_to_heads(const Trace *whole, double cta_insts, HeadPaths *heads);
+
 /* ---- timed_trips.c ---- */
+
+/* How unlike the census the basic blocks that were timed are, as a share of their price. */
+double grid_mix_error(const Survey *survey, const SmTime *time);
 
 /* For a simulation of an even grid with shortened loops: confesses a sample that is unlike the census. */
 void grid_check_timed_trips(const Survey *survey, const SmTime *time, Diag *diag);

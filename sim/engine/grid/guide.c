@@ -8,6 +8,7 @@
 
 enum { WORK_GROUPS = 12 };
 static const double WIDEST_GROUP = 4;        /* its heaviest CTA over its lightest */
+static const double GLANCED_SPREAD = 1.5; /* at a glance, a count serves groups up to this much heavier too */
 static const double MOST_DISAGREEMENT = 0.1; /* between the groups' ratios, on average over the work */
 
 typedef struct {
@@ -23,6 +24,8 @@ struct GridGuide {
     uint32_t block_count;
     const CtaRange **by_work;
     VEC(WorkGroup) groups;
+    Sharing sharing;
+    bool has_sharing;
 };
 
 static int compare_work(const void *a, const void *b)
@@ -80,12 +83,31 @@ GridGuide *grid_guide_new(const Machine *machine, const Trace *trace)
     return NULL;
 }
 
+void grid_guide_add_sharing(GridGuide *guide, const Machine *machine, const Trace *trace)
+{
+    Survey survey = {.machine = machine,
+                     .trace = trace,
+                     .options.effort = 1,
+                     .occupancy = occupancy_of(machine, trace_cta_demand(trace)),
+                     .census = guide->census};
+    Diag ignored = {0};
+    guide->has_sharing = survey.occupancy.ctas_per_sm && grid_estimate_sharing(&survey, &ignored);
+    guide->sharing = survey.sharing;
+    diag_free(&ignored);
+}
+
+const Sharing *grid_guide_sharing(const GridGuide *guide)
+{
+    return guide && guide->has_sharing ? &guide->sharing : NULL;
+}
+
 void grid_guide_free(GridGuide *guide)
 {
     if (!guide) return;
     for (size_t i = 0; i < guide->groups.count; i++) free(guide->groups.items[i].visits);
     VEC_FREE(&guide->groups);
     free(guide->by_work);
+    sharing_free(&guide->sharing);
     diag_free(&guide->assumed);
     census_free(&guide->census);
     free(guide);
@@ -93,7 +115,7 @@ void grid_guide_free(GridGuide *guide)
 
 /* Sets each group's ratio, and whether the builds visit the same basic blocks, so that the guide's visits
  * hold as they are. */
-static bool scale_groups(const Trace *trace, const GridGuide *guide, Census *census, double *ratios,
+static bool scale_groups(const Trace *trace, const GridGuide *guide, bool is_glance, Census *census, double *ratios,
                          bool *has_same_blocks)
 {
     uint32_t block_count = trace->program->block_count;
@@ -101,22 +123,26 @@ static bool scale_groups(const Trace *trace, const GridGuide *guide, Census *cen
     Diag ignored = {0};
     *has_same_blocks = block_count == guide->block_count;
     size_t done = 0;
+    const CtaRange *typical = NULL;
+    CtaRange counted = {0};
     for (size_t next = 0; done < guide->groups.count; done++) {
         const WorkGroup *group = &guide->groups.items[done];
-        CtaCount count = census_request(&guide->census, visits);
-        CtaRange counted;
-        count.prices = census->prices;
-        if (!census_count(trace, group->typical->sample, &count, &counted, &ignored)) break;
-        *has_same_blocks =
-            *has_same_blocks && memcmp(visits, group->visits, block_count * sizeof *visits) == 0;
-        double typical_insts = MAX(group->typical->insts, 1);
+        if (!is_glance || !typical || group->typical->insts > GLANCED_SPREAD * typical->insts) {
+            typical = group->typical;
+            CtaCount count = census_request(&guide->census, visits);
+            count.prices = census->prices;
+            if (!census_count(trace, typical->sample, &count, &counted, &ignored)) break;
+            *has_same_blocks =
+                *has_same_blocks && memcmp(visits, group->visits, block_count * sizeof *visits) == 0;
+        }
+        double typical_insts = MAX(typical->insts, 1);
         ratios[done] = counted.insts / typical_insts;
         for (uint32_t i = 0; i < block_count; i++)
             census->visits[i] += visits[i] * group->insts / typical_insts / ctas;
         for (; next < group->end; next++) {
             CtaRange *range = &census->ranges.items[guide->by_work[next] - guide->census.ranges.items];
             range->insts *= ratios[done];
-            range->span *= counted.span / MAX(group->typical->span, 1);
+            range->span *= counted.span / MAX(typical->span, 1);
         }
     }
     diag_free(&ignored);
@@ -134,7 +160,7 @@ static bool ratios_agree(const GridGuide *guide, const double *ratios)
     return disagreement <= MOST_DISAGREEMENT * after;
 }
 
-bool census_follow(const Trace *trace, const GridGuide *guide, Census *census, Diag *diag)
+bool census_follow(const Trace *trace, const GridGuide *guide, bool is_glance, Census *census, Diag *diag)
 {
     if (!guide) return false;
     const Program *program = trace->program;
@@ -142,7 +168,7 @@ bool census_follow(const Trace *trace, const GridGuide *guide, Census *census, D
     double *ratios = xcalloc(guide->groups.count, sizeof *ratios);
     for (size_t i = 0; i < known->ranges.count; i++) VEC_PUSH(&census->ranges, known->ranges.items[i]);
     bool has_same_blocks,
-        agrees = scale_groups(trace, guide, census, ratios, &has_same_blocks) && ratios_agree(guide, ratios);
+        agrees = scale_groups(trace, guide, is_glance, census, ratios, &has_same_blocks) && ratios_agree(guide, ratios);
     free(ratios);
     if (!agrees) {
         census->ranges.count = 0;

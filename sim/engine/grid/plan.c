@@ -21,7 +21,8 @@ Shortening grid_shortening(const Survey *survey, double insts, double effort)
                         MIN(census->sample_after, MOST_SILENT_INSTS), census->trust_after};
 }
 
-BusyCtas grid_busy_ctas(const Census *census)
+/* Those that do most of the work. The caller frees the spans. */
+static BusyCtas busy_ctas(const Census *census)
 {
     double work = 0, squares = 0;
     for (const CtaRange *range = census->ranges.items; range < census->ranges.items + census->ranges.count;
@@ -46,7 +47,7 @@ BusyCtas grid_busy_ctas(const Census *census)
 
 /* Each trip of an outer loop must keep the same inner trips, or it would seem to bring in new lines. So this
  * cuts every loop to one length, in place of by a factor. */
-Shortening grid_footprint_shortening(const Survey *survey)
+static Shortening footprint_shortening(const Survey *survey)
 {
     static const uint32_t trips_by_depth[] = {128, 128, 32, 12, FEWEST_TRIPS};
     const Program *program = survey->trace->program;
@@ -61,6 +62,17 @@ Shortening grid_footprint_shortening(const Survey *survey)
     if (shortening.min_trips) shortening.min_trips = trips_by_depth[MIN(depth, COUNT_OF(trips_by_depth) - 1)];
     shortening.factor = 0;
     return shortening;
+}
+
+bool grid_estimate_sharing(Survey *survey, Diag *diag)
+{
+    uint64_t wave_ctas = (uint64_t)survey->machine->chip_sms * survey->occupancy.ctas_per_sm;
+    Shortening shortening = survey->options.exact ? keep_trips(0) : footprint_shortening(survey);
+    BusyCtas busy = busy_ctas(&survey->census);
+    bool ok =
+        sharing_estimate(survey->machine, survey->trace, &busy, wave_ctas, shortening, &survey->sharing, diag);
+    VEC_FREE(&busy.spans);
+    return ok;
 }
 
 GridPlan grid_plan(const Survey *survey, uint64_t busiest_ctas, double mean_insts, double effort)

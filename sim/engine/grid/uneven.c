@@ -315,7 +315,10 @@ static void add_up_kinds(const UnevenGrid *grid, SmTime *time)
         tally_add(&time->tally, &known->tally, factor);
         time->stepped_insts += kind->alone.stepped_insts + kind->loaded.stepped_insts;
         for (StallReason why = 0; why < STALL_COUNT; why++) stalls += factor * known->tally.stall_cycles[why];
-        for (uint32_t i = 0; i < inst_count; i++) profiled += known->profile[i].stall_cycles;
+        for (uint32_t i = 0; i < inst_count; i++) {
+            profiled += known->profile[i].stall_cycles;
+            time->profile[i].executed += factor * known->profile[i].executed;
+        }
         for (uint32_t i = 0; i < inst_count && profiled > 0; i++)
             time->profile[i].stall_cycles += known->profile[i].stall_cycles * stalls / profiled;
     }

@@ -61,7 +61,7 @@ static void add_header(WordList axes, Buffer *out)
     }
     buffer_puts(out, "variant");
     for (size_t i = 0; i < COUNT_OF(ROW_COLUMNS); i++) buffer_printf(out, ",%s", ROW_COLUMNS[i]);
-    buffer_puts(out, ",assumptions\n");
+    buffer_puts(out, ",assumptions,screened\n");
 }
 
 void csv_add_kinds(Buffer *out, const json_t *items)
@@ -93,6 +93,8 @@ static void add_point(WordList axes, const char *const *setting, const json_t *s
     }
     buffer_puts(out, ",");
     csv_add_kinds(out, json_object_get(row, "assumptions"));
+    buffer_puts(out, ",");
+    csv_add_value(out, json_object_get(row, "screened"));
     buffer_puts(out, "\n");
 }
 

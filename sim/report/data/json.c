@@ -163,6 +163,7 @@ static void add_times(json_t *json, const Row *row)
     set_count(json, "local_stores", prediction->local_stores);
     set_count(json, "simulated_warp_insts", (double)prediction->simulated_warp_insts);
     set_flag(json, "extrapolated", prediction->extrapolated);
+    set_flag(json, "screened", row->screened_share > 0);
     if (prediction->clusters) set_count(json, "resident_clusters", prediction->clusters);
 }
 

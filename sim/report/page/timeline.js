@@ -220,6 +220,7 @@ export class TimelineView {
 
 /** @type {(variant: Variant, timeline: Timeline | undefined) => string} */
 function timelineNote(variant, timeline) {
+    if (variant.status === "skipped") return "This variant was skipped; --effort 1 times it.";
     if (variant.status !== "ok") return "This variant does not run.";
     if (!timeline) return "This page has no timeline for this variant; regsim run --html shows it.";
     if (!timeline.warps.length)

@@ -55,6 +55,7 @@ interface Variant {
     status: string;
     reason?: string;
     same_as?: string;
+    screened?: boolean;
     /** In a diff: the kernel, its file and its GPU. */
     origin?: string;
     notes: string[];

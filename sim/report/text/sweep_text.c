@@ -126,6 +126,10 @@ static void add_variant_line(const Sweep *sweep, const Row *row, unsigned bar, T
         return;
     }
     table_cell(table, ctas_cell(&row->step.occupancy, arena));
+    if (row->status == ROW_SKIPPED) {
+        table_remark(table, text_format(out, "skipped: %s", row->reason));
+        return;
+    }
     if (row->status == ROW_CANNOT_SIMULATE) {
         table_remark(table, sweep->best ? text_format(out, "no time: %s", row->reason) : "no time");
         return;
@@ -133,7 +137,7 @@ static void add_variant_line(const Sweep *sweep, const Row *row, unsigned bar, T
     double time = row->prediction.time_us;
     table_cell(table, is_toy_clock(sweep->machine.chip_clock_mhz)
                           ? count_text(arena, time * row->prediction.clock_mhz)
-                          : time_text(arena, time));
+                          : text_format(out, "%s%s", row->screened_share > 0 ? "~" : "", time_text(arena, time)));
     table_cell(table, text_format(out, "%s %s", row->speedup > 0 ? ratio_text(arena, row->speedup) : "    -",
                                   text_bar(out, sweep->best->prediction.time_us / time, bar)));
     table_cell(table, bottleneck_cell(row, out));
@@ -153,6 +157,21 @@ static void print_table(const Sweep *sweep, Terminal *out)
     for (size_t i = 0; i < sweep->row_count; i += rows_on_line(sweep, &sweep->rows[i]))
         add_variant_line(sweep, &sweep->rows[i], bar, &table, out);
     table_print(&table, out);
+}
+
+static void print_screening(const Sweep *sweep, Terminal *out)
+{
+    double share = 0;
+    bool has_skipped = false;
+    for (const Row *row = sweep->rows; row < sweep->rows + sweep->row_count; row++) {
+        share = MAX(share, row->screened_share);
+        has_skipped |= row->status == ROW_SKIPPED;
+    }
+    if (share > 0)
+        terminal_paragraph(out, "~ ", "screened, on the first %s of each block; --effort 1 times all in full",
+                           percent_text(&out->scratch, share));
+    else if (has_skipped)
+        terminal_paragraph(out, "- ", "--effort 1 times the skipped variants too");
 }
 
 static void print_code(const char *code, Style style, Terminal *out)
@@ -192,6 +211,7 @@ void sweep_text(const Sweep *sweep, Terminal *out)
     sweep_title_text(sweep, out);
     terminal_newline(out);
     print_table(sweep, out);
+    print_screening(sweep, out);
     sweep_notes_text(sweep, out);
     const char *pool = pool_sentence(sweep->best ? sweep_choice(sweep) : sweep->rows, arena);
     if (pool) terminal_paragraph(out, "", "%s", pool);

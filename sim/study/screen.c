@@ -1,0 +1,259 @@
+/* Times the rows of a sweep whose variants regsim chose itself, spending little on those that cannot win.
+ *
+ * 1. The default is timed in full, which tells what a row costs.
+ * 2. The others follow, from the most registers down. One is skipped when a build that spills less is so
+ *    slow already that more blocks cannot make up for it. Where rows are costly, each gets only a glance.
+ * 3. The rows that came near the best at a glance are timed in full.
+ *
+ * Every choice rests on the rows before it in that order, so none depends on the number of threads. */
+#include <math.h>
+
+#include "study/pipeline.h"
+
+/* In simulated warp instructions: of a default that makes skipping and glancing worth while, of one glance,
+ * and of the rows that are timed again beyond the first few. */
+static const double SKIPPING_INSTS = 1e5, GLANCING_INSTS = 7e5, GLANCE_INSTS = 2e5, RETIMING_INSTS = 5e6;
+static const double LEAST_GLANCE = 0.125;
+enum { FEWEST_GLANCED_ROWS = 4, FEWEST_RETIMED_ROWS = 2 };
+
+/* Times over the best: the least that a skipped row must be expected to take, and the most of a close one. */
+static const double HOPELESS = 1.25, CLOSE = 1.12;
+/* A glance is not trusted past these: Prediction.glance_error, and the factor by which the default's is off. */
+static const double MOST_GLANCE_ERROR = 0.5, MOST_CORRECTION = 1.25;
+
+typedef struct {
+    Row *row;
+    Diag diag; /* its warnings, which are dropped if its time is */
+} Contender;
+
+typedef struct {
+    const Pipeline *pipeline;
+    const Row *reference; /* the row with the default's code */
+    VEC(Contender) contenders;
+    Request glance_request; /* its `glance` is 0 when all are timed in full */
+    Pipeline glancing;
+    double correction; /* the default's time over that of a glance at it */
+} Screening;
+
+static bool spills(const Row *row)
+{
+    return row->resources.spill_store_bytes || row->variant.spill_to_shared;
+}
+
+static int by_promise(const void *left, const void *right)
+{
+    const Row *a = ((const Contender *)left)->row, *b = ((const Contender *)right)->row;
+    if (spills(a) != spills(b)) return spills(a) - spills(b);
+    if (a->resources.registers != b->resources.registers)
+        return a->resources.registers > b->resources.registers ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+static void forget_time(Contender *contender)
+{
+    Row *row = contender->row;
+    prediction_free(&row->prediction);
+    assumptions_free(&row->assumptions); /* row_settle brings back the allocator's */
+    diag_free(&contender->diag);
+    row->status = ROW_OK;
+    row->reason = NULL;
+    row->screened_share = 0;
+}
+
+/* Of the default and the first `count` contenders. */
+static const Row *fastest_of(const Screening *screening, size_t count)
+{
+    const Row *best = screening->reference;
+    for (size_t i = 0; i < count; i++) {
+        const Row *row = screening->contenders.items[i].row;
+        if (row->status == ROW_OK && row->prediction.time_us < best->prediction.time_us) best = row;
+    }
+    return best;
+}
+
+/* ---- Skipping ---- */
+
+static double waves_of(const Sweep *sweep, const Row *row)
+{
+    return ceil((double)dim3_count(sweep->launch.grid) / sweep->machine.chip_sms /
+                row->step.occupancy.ctas_per_sm);
+}
+
+/* What `row` takes at least, if its further spills make nothing cheaper than in `looser`: the busiest unit has
+ * as much to do, and a wave takes as long. 0 unless it spills more, and in the same way. */
+static double least_time(const Sweep *sweep, const Row *row, const Row *looser)
+{
+    if (looser->status != ROW_OK || !spills(looser) || row->variant.kind == VARIANT_SPLIT ||
+        row->variant.spill_to_shared != looser->variant.spill_to_shared ||
+        row->resources.registers >= looser->resources.registers ||
+        row->resources.spill_store_bytes <= looser->resources.spill_store_bytes)
+        return 0;
+    const Prediction *known = &looser->prediction;
+    return known->time_us * MAX(known->busy[known->busiest], waves_of(sweep, row) / waves_of(sweep, looser));
+}
+
+/* The one among the first `count` contenders that shows the row to be hopeless, or NULL. */
+static const Row *find_witness(const Screening *screening, const Row *row, size_t count)
+{
+    double limit = HOPELESS * fastest_of(screening, count)->prediction.time_us;
+    for (size_t i = 0; i < count; i++) {
+        const Row *looser = screening->contenders.items[i].row;
+        if (least_time(screening->pipeline->sweep, row, looser) > limit) return looser;
+    }
+    return NULL;
+}
+
+static void skip_if_hopeless(const Screening *screening, size_t index)
+{
+    Contender *contender = &screening->contenders.items[index];
+    Row *row = contender->row;
+    const Row *witness = find_witness(screening, row, index);
+    if (!witness) return;
+    forget_time(contender);
+    row->status = ROW_SKIPPED;
+    row->reason = arena_format(&row->arena, "spills more than %s", witness->name);
+}
+
+/* ---- Timing ---- */
+
+static bool glance_at(const Screening *screening, Contender *contender)
+{
+    Row *row = contender->row;
+    row_time_or_refuse(&screening->glancing, row, &contender->diag);
+    if (row->status != ROW_OK || row->prediction.glance_error > MOST_GLANCE_ERROR) return false;
+    row->prediction.time_us *= screening->correction;
+    row->prediction.cycles *= screening->correction;
+    row->screened_share = screening->glance_request.glance;
+    return true;
+}
+
+/* What threads do at once. */
+typedef struct {
+    const Screening *screening;
+    VEC(Contender *) contenders;
+    bool may_glance;
+} TimingRound;
+
+static bool time_contender(void *context, size_t index, Diag *diag)
+{
+    (void)diag;
+    const TimingRound *round = context;
+    Contender *contender = round->contenders.items[index];
+    if (round->may_glance && glance_at(round->screening, contender)) return true;
+    forget_time(contender);
+    row_time_or_refuse(round->screening->pipeline, contender->row, &contender->diag);
+    return true;
+}
+
+static bool run_round(TimingRound *round, Diag *diag)
+{
+    bool ok = batch_run(round->screening->pipeline->request->workers,
+                        round->may_glance ? "screening" : "simulating", round->contenders.count,
+                        time_contender, round, diag);
+    VEC_FREE(&round->contenders);
+    return ok;
+}
+
+static void decide_on_glancing(Screening *screening)
+{
+    const Prediction *whole = &screening->reference->prediction;
+    double insts = (double)whole->simulated_warp_insts;
+    if (insts < GLANCING_INSTS || screening->contenders.count < FEWEST_GLANCED_ROWS) return;
+    screening->glance_request.glance = MAX(GLANCE_INSTS / insts, LEAST_GLANCE);
+    Prediction glance = {0};
+    Diag unheard = {0};
+    if (row_predict(&screening->glancing, screening->reference, NULL, &glance, &unheard))
+        screening->correction = whole->time_us / glance.time_us;
+    if (screening->correction > MOST_CORRECTION || screening->correction < 1 / MOST_CORRECTION ||
+        glance.glance_error > MOST_GLANCE_ERROR)
+        screening->glance_request.glance = 0;
+    prediction_free(&glance);
+    diag_free(&unheard);
+}
+
+/* Spare threads time rows ahead that may turn out to be skipped, half of them for each way to spill. */
+static bool time_or_skip(const Screening *screening, Diag *diag)
+{
+    size_t ahead = MAX(screening->pipeline->request->workers.jobs / 2, 1);
+    for (size_t first = 0, end = 0; first < screening->contenders.count; first = end) {
+        TimingRound round = {screening, .may_glance = screening->glance_request.glance > 0};
+        for (size_t spilling[2] = {0}; end < screening->contenders.count; end++) {
+            Contender *next = &screening->contenders.items[end];
+            if (find_witness(screening, next->row, first)) continue;
+            if (spills(next->row) && spilling[next->row->variant.spill_to_shared]++ == ahead) break;
+            VEC_PUSH(&round.contenders, next);
+        }
+        if (!run_round(&round, diag)) return false;
+        for (size_t i = first; i < end; i++) skip_if_hopeless(screening, i);
+    }
+    return true;
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const Row *a = (*(Contender *const *)left)->row, *b = (*(Contender *const *)right)->row;
+    if (a->prediction.time_us != b->prediction.time_us)
+        return a->prediction.time_us < b->prediction.time_us ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+/* The fastest of the screened rows that take at most `factor` times the best's time, up to `most`. */
+static TimingRound close_rows(const Screening *screening, double factor, size_t most)
+{
+    TimingRound round = {.screening = screening};
+    double limit = factor * fastest_of(screening, screening->contenders.count)->prediction.time_us;
+    for (size_t i = 0; i < screening->contenders.count; i++) {
+        Contender *contender = &screening->contenders.items[i];
+        if (contender->row->screened_share > 0 && contender->row->prediction.time_us <= limit)
+            VEC_PUSH(&round.contenders, contender);
+    }
+    if (round.contenders.count)
+        qsort(round.contenders.items, round.contenders.count, sizeof(Contender *), by_time);
+    round.contenders.count = MIN(round.contenders.count, most);
+    return round;
+}
+
+/* Whatever that costs, it goes on until the fastest row is one that was timed in full. */
+static bool retime_close_rows(const Screening *screening, Diag *diag)
+{
+    double affordable = RETIMING_INSTS / (double)screening->reference->prediction.simulated_warp_insts;
+    for (size_t left = (size_t)MAX(affordable, FEWEST_RETIMED_ROWS);;) {
+        TimingRound round = left ? close_rows(screening, CLOSE, left) : close_rows(screening, 1, 1);
+        if (!round.contenders.count) return true;
+        left -= MIN(round.contenders.count, left);
+        if (!run_round(&round, diag)) return false;
+    }
+}
+
+bool pipeline_may_screen(const Pipeline *pipeline)
+{
+    const Request *request = pipeline->request;
+    return request->screens && !request->variant_count && !request->exact && request->effort == 0 &&
+           pipeline->subject->source == FROM_MODULE;
+}
+
+bool row_is_worth_screening_against(const Row *reference)
+{
+    return reference->status == ROW_OK &&
+           (double)reference->prediction.simulated_warp_insts >= SKIPPING_INSTS;
+}
+
+bool pipeline_screen(const Pipeline *pipeline, const Row *reference, Diag *diag)
+{
+    Sweep *sweep = pipeline->sweep;
+    Screening screening = {pipeline, reference, .glance_request = *pipeline->request, .glancing = *pipeline};
+    screening.glancing.request = &screening.glance_request;
+    for (Row *row = sweep->rows; row < sweep->rows + sweep->built_count; row++)
+        if (row != reference && !row->same_as && row->status == ROW_OK)
+            VEC_PUSH(&screening.contenders, (Contender){.row = row});
+    if (!screening.contenders.count) return true;
+    qsort(screening.contenders.items, screening.contenders.count, sizeof(Contender), by_promise);
+    decide_on_glancing(&screening);
+    bool ok = time_or_skip(&screening, diag) && retime_close_rows(&screening, diag);
+    for (size_t i = 0; i < screening.contenders.count; i++) {
+        diag_copy_warnings(diag, &screening.contenders.items[i].diag);
+        diag_free(&screening.contenders.items[i].diag);
+    }
+    VEC_FREE(&screening.contenders);
+    return ok;
+}
