@@ -17,7 +17,7 @@ static const double LEAST_GLANCE = 0.125;
 enum { FEWEST_GLANCED_ROWS = 4, FEWEST_RETIMED_ROWS = 2 };
 
 /* Times over the best: the least that a skipped row must be expected to take, and the most of a close one. */
-static const double HOPELESS = 1.25, CLOSE = 1.12;
+static const double HOPELESS = 1.25, CLOSE = 1.2;
 /* A glance is not trusted past these: Prediction.glance_error, and the factor by which the default's is off. */
 static const double MOST_GLANCE_ERROR = 0.5, MOST_CORRECTION = 1.25;
 
