@@ -1,6 +1,7 @@
 /* A default sweep spends little on the variants that cannot win, says so, and gives the same answer. */
 #include <string.h>
 
+#include "base/buffer.h"
 #include "support/program.h"
 #include "support/test.h"
 
@@ -11,7 +12,7 @@ static const char *kernel_path(void)
 {
     Buffer ptx = {0};
     buffer_printf(&ptx,
-                  "// launch: --grid 4224 --block 256 --arg buf:f32:65536 --arg i32:24\n"
+                  "// launch: --grid 4224 --block 256 --arg buf:f32:65536 --arg i32:48\n"
                   ".version 8.0\n.target sm_90\n.address_size 64\n"
                   ".visible .entry stir(.param .u64 data, .param .u32 trips)\n{\n"
                   ".reg .b64 at, offset; .reg .b32 i; .reg .f32 %%x<%d>; .reg .pred more;\n"
