@@ -152,7 +152,8 @@ static bool time_distinct_rows(const Pipeline *pipeline, Diag *diag)
         if (row_is_worth_screening_against(reference)) return pipeline_screen(pipeline, reference, diag);
         order.first_turn = 1;
     }
-    return batch_run(workers, "simulating", sweep->built_count - order.first_turn, time_next_row, &order, diag);
+    return batch_run(workers, "simulating", sweep->built_count - order.first_turn, time_next_row, &order,
+                     diag);
 }
 
 static void assume_same_code(const Subject *subject, const Machine *machine, Diag *diag)

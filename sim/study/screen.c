@@ -18,7 +18,8 @@ enum { FEWEST_GLANCED_ROWS = 4, FEWEST_RETIMED_ROWS = 2 };
 
 /* Times over the best: the least that a skipped row must be expected to take, and the most of a close one. */
 static const double HOPELESS = 1.25, CLOSE = 1.2;
-/* A glance is not trusted past these: Prediction.glance_error, and the factor by which the default's is off. */
+/* A glance is not trusted past these: Prediction.glance_error, and the factor by which the default's is off.
+ */
 static const double MOST_GLANCE_ERROR = 0.5, MOST_CORRECTION = 1.25;
 
 typedef struct {
@@ -79,8 +80,8 @@ static double waves_of(const Sweep *sweep, const Row *row)
                 row->step.occupancy.ctas_per_sm);
 }
 
-/* What `row` takes at least, if its further spills make nothing cheaper than in `looser`: the busiest unit has
- * as much to do, and a wave takes as long. 0 unless it spills more, and in the same way. */
+/* What `row` takes at least, if its further spills make nothing cheaper than in `looser`: the busiest unit
+ * has as much to do, and a wave takes as long. 0 unless it spills more, and in the same way. */
 static double least_time(const Sweep *sweep, const Row *row, const Row *looser)
 {
     if (looser->status != ROW_OK || !spills(looser) || row->variant.kind == VARIANT_SPLIT ||

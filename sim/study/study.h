@@ -45,7 +45,7 @@ typedef struct {
     Producer producer;
     double effort, glance; /* as in PredictOptions */
     bool exact, no_cache;
-    bool screens; /* variants that were not named may be skipped, or timed only at a glance */
+    bool screens;          /* variants that were not named may be skipped, or timed only at a glance */
     bool prefers_own_code; /* of a recording, to what its PTX gives */
     bool data_is_real;     /* the fills are what a measurement ran on, so none counts as made up */
 

@@ -419,8 +419,8 @@ static bool take(const Trace *trace, const PredictOptions *options, bool may_tru
     census->trust_after = may_trust ? census->sample_after : 0;
     bool wants_guide =
         options->guide && may_trust && !isinf(taker.budget) && ctas_in(&taker.open) > FEWEST_GUIDED;
-    bool is_guided =
-        wants_guide && census_follow(trace, options->guide(options->guide_context, false), options->glance > 0, census, diag);
+    bool is_guided = wants_guide && census_follow(trace, options->guide(options->guide_context, false),
+                                                  options->glance > 0, census, diag);
     bool ok =
         is_guided || (count_proved_boxes(&taker) && count_unproved_boxes(&taker) && check_trust(&taker));
     if (ok && !is_guided) sum_up(&taker);

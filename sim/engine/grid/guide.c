@@ -7,7 +7,7 @@
 #include "engine/grid/grid.h"
 
 enum { WORK_GROUPS = 12 };
-static const double WIDEST_GROUP = 4;        /* its heaviest CTA over its lightest */
+static const double WIDEST_GROUP = 4;     /* its heaviest CTA over its lightest */
 static const double GLANCED_SPREAD = 1.5; /* at a glance, a count serves groups up to this much heavier too */
 static const double MOST_DISAGREEMENT = 0.1; /* between the groups' ratios, on average over the work */
 
@@ -115,8 +115,8 @@ void grid_guide_free(GridGuide *guide)
 
 /* Sets each group's ratio, and whether the builds visit the same basic blocks, so that the guide's visits
  * hold as they are. */
-static bool scale_groups(const Trace *trace, const GridGuide *guide, bool is_glance, Census *census, double *ratios,
-                         bool *has_same_blocks)
+static bool scale_groups(const Trace *trace, const GridGuide *guide, bool is_glance, Census *census,
+                         double *ratios, bool *has_same_blocks)
 {
     uint32_t block_count = trace->program->block_count;
     double *visits = xcalloc(block_count, sizeof *visits), ctas = (double)dim3_count(trace->launch.grid);
@@ -167,8 +167,8 @@ bool census_follow(const Trace *trace, const GridGuide *guide, bool is_glance, C
     const Census *known = &guide->census;
     double *ratios = xcalloc(guide->groups.count, sizeof *ratios);
     for (size_t i = 0; i < known->ranges.count; i++) VEC_PUSH(&census->ranges, known->ranges.items[i]);
-    bool has_same_blocks,
-        agrees = scale_groups(trace, guide, is_glance, census, ratios, &has_same_blocks) && ratios_agree(guide, ratios);
+    bool has_same_blocks, agrees = scale_groups(trace, guide, is_glance, census, ratios, &has_same_blocks) &&
+                                   ratios_agree(guide, ratios);
     free(ratios);
     if (!agrees) {
         census->ranges.count = 0;

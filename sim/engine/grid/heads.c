@@ -1,5 +1,5 @@
-/* For a glance: paths that end each warp after its first instructions. Unlike shortening, this needs nothing of
- * the loops. Warps that wait for each other by count may then deadlock, which fails the glance. */
+/* For a glance: paths that end each warp after its first instructions. Unlike shortening, this needs nothing
+ * of the loops. Warps that wait for each other by count may then deadlock, which fails the glance. */
 #include "engine/grid/grid.h"
 
 typedef struct {

@@ -69,8 +69,8 @@ bool grid_estimate_sharing(Survey *survey, Diag *diag)
     uint64_t wave_ctas = (uint64_t)survey->machine->chip_sms * survey->occupancy.ctas_per_sm;
     Shortening shortening = survey->options.exact ? keep_trips(0) : footprint_shortening(survey);
     BusyCtas busy = busy_ctas(&survey->census);
-    bool ok =
-        sharing_estimate(survey->machine, survey->trace, &busy, wave_ctas, shortening, &survey->sharing, diag);
+    bool ok = sharing_estimate(survey->machine, survey->trace, &busy, wave_ctas, shortening, &survey->sharing,
+                               diag);
     VEC_FREE(&busy.spans);
     return ok;
 }

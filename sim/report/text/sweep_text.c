@@ -135,9 +135,10 @@ static void add_variant_line(const Sweep *sweep, const Row *row, unsigned bar, T
         return;
     }
     double time = row->prediction.time_us;
-    table_cell(table, is_toy_clock(sweep->machine.chip_clock_mhz)
-                          ? count_text(arena, time * row->prediction.clock_mhz)
-                          : text_format(out, "%s%s", row->screened_share > 0 ? "~" : "", time_text(arena, time)));
+    table_cell(table,
+               is_toy_clock(sweep->machine.chip_clock_mhz)
+                   ? count_text(arena, time * row->prediction.clock_mhz)
+                   : text_format(out, "%s%s", row->screened_share > 0 ? "~" : "", time_text(arena, time)));
     table_cell(table, text_format(out, "%s %s", row->speedup > 0 ? ratio_text(arena, row->speedup) : "    -",
                                   text_bar(out, sweep->best->prediction.time_us / time, bar)));
     table_cell(table, bottleneck_cell(row, out));
