@@ -35,6 +35,7 @@ typedef struct {
 
     Machine machine;
     Allocator allocator;
+    Producer producer;
     /* With none: the default, the highest cap of each occupancy step, and the promising +smem builds. */
     const Variant *variants;
     size_t variant_count;
@@ -42,7 +43,6 @@ typedef struct {
     const char *const *setting; /* in a study, its value on each axis */
 
     Workers workers;
-    Producer producer;
     double effort, glance; /* as in PredictOptions */
     bool exact, no_cache;
     bool screens;          /* variants that were not named may be skipped, or timed only at a glance */

@@ -25,7 +25,9 @@ export const counted = (count, noun) => `${countText(count)} ${noun}${count === 
 
 /** @param {Variant} variant */
 export const predictedText = (variant) =>
-    variant.in_cycles ? counted(variant.time_us, "cycle") : `${variant.screened ? "~" : ""}${timeText(variant.time_us)}`;
+    variant.in_cycles
+        ? counted(variant.time_us, "cycle")
+        : `${variant.screened ? "~" : ""}${timeText(variant.time_us)}`;
 
 /** @param {number} share */
 export const percentText = (share) => `${(100 * share).toFixed(share > 0 && share < 0.0995 ? 1 : 0)}%`;

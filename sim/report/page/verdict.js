@@ -100,7 +100,8 @@ export function drawFacts(variant) {
     const notes = [
         variant.origin,
         variant.reason,
-        variant.screened && "screened: only the start of each block was timed, and --effort 1 times it in full",
+        variant.screened &&
+            "screened: only the start of each block was timed, and --effort 1 times it in full",
         variant.same_as && `the same code as ${variant.same_as}`,
         ...variant.notes,
     ];
