@@ -41,6 +41,11 @@ if(REGSIM_FUZZ)
   add_compile_options(-fsanitize-coverage=inline-8bit-counters,pc-table)
 endif()
 
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL wasm32)
+  include(web/Lab.cmake)
+  return()
+endif()
+
 include(cmake/Libraries.cmake)
 include(cmake/Resources.cmake)
 

@@ -4,6 +4,9 @@
 # shellcheck disable=SC2034 # for the scripts that source this one
 BUILD_PACKAGES=(gcc g++ libc6-dev cmake ninja-build libgsl-dev libjansson-dev libinih-dev libelf-dev
     liblzma-dev libminizip-dev libzstd-dev libxxhash-dev libcmocka-dev)
+# shellcheck disable=SC2034
+LAB_PACKAGES=(cmake ninja-build python3 emscripten esbuild libjs-codemirror libjs-marked debian-archive-keyring xz-utils
+    libelf-dev libminizip-dev libzstd-dev libxxhash-dev)
 
 say() { echo "${0##*/}: $*" >&2; }
 

@@ -110,7 +110,7 @@ FunctionCalls function_calls(const Image *image, const Symbol *caller)
                  &calls);
     Map types = {0};
     for (GraphRow row = {.graph = graph}; next_row(&row);) {
-        if (row.function != caller - image->symbols.items) continue;
+        if (row.function != (size_t)(caller - image->symbols.items)) continue;
         if (row.list == LIST_CALLS) add_call(image, caller, (FunctionCall){row.value, NOT_FOUND}, &calls);
         if (row.list == LIST_CALLS_BY_POINTER) map_slot(&types, row.value);
     }

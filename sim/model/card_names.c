@@ -1,6 +1,6 @@
 #include "model/card_names.h"
 
-#include <fnmatch.h>
+#include <regex.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -38,11 +38,21 @@ bool card_name_means(const char *typed, const char *name, const char *descriptio
                             (starts_with(name, "rtx") && strcmp(wanted.text, name + strlen("rtx")) == 0));
 }
 
+static bool matches_whole(const char *pattern, const char *text)
+{
+    regex_t compiled;
+    regmatch_t match;
+    if (regcomp(&compiled, pattern, REG_EXTENDED) != 0) return false;
+    bool is_whole = regexec(&compiled, text, 1, &match, 0) == 0 && match.rm_so == 0 && !text[match.rm_eo];
+    regfree(&compiled);
+    return is_whole;
+}
+
 unsigned card_name_arch(const char *typed)
 {
     Squeezed name = card_name_squeeze(typed);
-    bool is_arch = fnmatch("@(sm|compute|cc)@([5-9]|1[0-9])[0-9]?([af])", name.text, FNM_EXTMATCH) == 0 ||
-                   fnmatch("@([5-9]|1[0-9]).[0-9]", typed, FNM_EXTMATCH) == 0;
+    bool is_arch = matches_whole("(sm|compute|cc)([5-9]|1[0-9])[0-9][af]?", name.text) ||
+                   matches_whole("([5-9]|1[0-9])[.][0-9]", typed);
     return is_arch ? (unsigned)strtoul(strpbrk(name.text, "0123456789"), NULL, 10) : 0;
 }
 
@@ -76,6 +86,6 @@ const char *card_nearest(const char *typed)
     };
     Squeezed name = card_name_squeeze(typed);
     for (size_t i = 0; i < COUNT_OF(FAMILIES); i++)
-        if (fnmatch(FAMILIES[i].pattern, name.text, FNM_EXTMATCH) == 0) return FAMILIES[i].model;
+        if (matches_whole(FAMILIES[i].pattern, name.text)) return FAMILIES[i].model;
     return NULL;
 }

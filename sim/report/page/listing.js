@@ -8,6 +8,8 @@ const LINE_HEIGHT = 22;
 const LISTING_HEADER = 48;
 const MOST_LINES = 26;
 const CHARACTER_WIDTH = 8.45;
+const NARROWEST_WITH_SOURCE = 700;
+const LINE_NUMBERS_WIDTH = 104;
 const MOST_PLACES = 4;
 const HOMES = ["registers", "local memory", "shared memory"];
 
@@ -101,7 +103,8 @@ export class ListingView {
         if (!variant || !listing) return;
         const width = chartWidth(this.#holder);
         const end = Math.min(this.#top + this.#lineCount(listing), listing.first + listing.insts.length);
-        const columns = { source: 8, index: 0.31 * width, text: 0.31 * width + 12, live: 0.64 * width };
+        const index = width < NARROWEST_WITH_SOURCE ? LINE_NUMBERS_WIDTH : 0.31 * width;
+        const columns = { source: 8, index, text: index + 12, live: 0.64 * width };
         const lanes = lanesOf(variant, listing, columns.live + 20, width - 12);
         const values = valuesAt(listing, this.#cursor);
         const rows = Array.from({ length: end - this.#top }, (_, row) =>

@@ -126,8 +126,17 @@ const footingOf = (variant, { x, y }) => [
     marker("circle", x(variant.regs), y(variant.warps_per_sm), 5, "chosen-mark"),
 ];
 
-/** @param {Variant[]} variants */
-function drawTimeLegend(variants) {
+/** @type {(variants: Variant[], panel: Panel) => SVGElement} */
+const backdropOf = (variants, panel) =>
+    svg(
+        "g",
+        { class: "backdrop" },
+        ...curveOf(variants, panel),
+        ...variants.map(({ cap, time_us }) => marker("up", panel.x(cap), panel.y(time_us), 4.5, "pinned")),
+    );
+
+/** @type {(variants: Variant[], hasBackdrop: boolean) => void} */
+function drawTimeLegend(variants, hasBackdrop) {
     const any = (/** @type {RegExp} */ pattern) => variants.some((variant) => pattern.test(variant.name));
     fill(byId("time-legend"), [
         any(/default/) && legendItem("circle", "hollow", "default"),
@@ -138,18 +147,24 @@ function drawTimeLegend(variants) {
         variants.some((variant) => variant.time_high_us > variant.time_us) &&
             legendItem("square", "band", "likely range"),
         variants.some((variant) => variant.measured_us) && legendItem("cross", "measured", "measured"),
+        hasBackdrop && legendItem("up", "pinned", "pinned"),
     ]);
 }
 
-/** @type {(view: View, chosen: Variant, choose: (variant: Variant) => void) => void} */
-export function drawTimeChart(view, chosen, choose) {
+/** @type {(view: View, chosen: Variant, choose: (variant: Variant) => void, backdrop: View | null) => void} */
+export function drawTimeChart(view, chosen, choose, backdrop) {
     const holder = byId("time-chart");
     const timed = view.variants.filter((variant) => variant.status === "ok");
     const limit = inputById("near").checked
         ? NEAR_RATIO * Math.min(...timed.map((variant) => variant.time_us))
         : Infinity;
     const variants = timed.filter((variant) => variant.time_us <= limit || variant === chosen);
-    drawTimeLegend(variants);
+    const behind = (backdrop?.variants ?? []).filter(
+        (variant) =>
+            variant.status === "ok" && variant.time_us <= limit && variant.in_cycles === chosen.in_cycles,
+    );
+    const drawn = [...variants, ...behind];
+    drawTimeLegend(variants, behind.length > 0);
     if (!variants.length) {
         fill(holder, ["No build has a time."]);
         return;
@@ -159,10 +174,10 @@ export function drawTimeChart(view, chosen, choose) {
         { ...sides, top: 16, bottom: 300 },
         { ...sides, top: 322, bottom: TIME_CHART_HEIGHT - 50 },
     ];
-    const low = Math.max(Math.floor(Math.min(...variants.map((variant) => variant.regs)) * 0.88), 1);
-    const high = Math.ceil(Math.max(...variants.map((variant) => variant.cap)) * 1.12);
+    const low = Math.max(Math.floor(Math.min(...drawn.map((variant) => variant.regs)) * 0.88), 1);
+    const high = Math.ceil(Math.max(...drawn.map((variant) => variant.cap)) * 1.12);
     const x = logScale(low, high, sides.left, sides.right);
-    const { y, axis } = timeAxis(variants, upper);
+    const { y, axis } = timeAxis(drawn, upper);
     const times = { x, y, box: upper };
     const mostWarps = Math.max(
         view.staircase[low - 1] ?? 0,
@@ -178,6 +193,7 @@ export function drawTimeChart(view, chosen, choose) {
         leftAxis(lower, stairs.y, [0, Math.round(mostWarps / 2), mostWarps], "warps per SM"),
         staircaseOf(view, low, high, stairs),
         bottomAxis(lower, x, capTicks(view, low, high, x), `${across} (log scale)`),
+        behind.length > 0 && backdropOf(behind, times),
         ...curveOf(variants, times),
         ...(variants.includes(chosen)
             ? [line(x(chosen.cap), upper.top, x(chosen.cap), lower.bottom, "guide")]

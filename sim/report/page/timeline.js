@@ -71,16 +71,15 @@ function busiestStart(timeline, span) {
 export class TimelineView {
     /** @type {Timeline | null} */
     #timeline = null;
-    #states;
+    /** @type {WarpState[]} */
+    #states = [];
     /** The first cycle on screen, how many there are, and the chosen one. */
     #from = 0;
     #span = USUAL_SHOWN_CYCLES;
     #cursor = 0;
     #holder = byId("timeline-chart");
 
-    /** @param {WarpState[]} states */
-    constructor(states) {
-        this.#states = states;
+    constructor() {
         byId("back").addEventListener("click", () => this.step(-1));
         byId("forward").addEventListener("click", () => this.step(1));
         byId("zoom-in").addEventListener("click", () => this.zoom(0.5));
@@ -101,8 +100,9 @@ export class TimelineView {
         });
     }
 
-    /** @type {(variant: Variant, timeline: Timeline | undefined) => void} */
-    show(variant, timeline) {
+    /** @type {(variant: Variant, timeline: Timeline | undefined, states: WarpState[]) => void} */
+    show(variant, timeline, states) {
+        this.#states = states;
         this.#timeline = timeline?.warps.length ? timeline : null;
         showAll(".needs-timeline", Boolean(this.#timeline));
         byId("timeline-note").textContent = timelineNote(variant, timeline);
