@@ -597,6 +597,20 @@ static void an_mbarrier_may_start_odd_and_a_store_have_an_offset(void **state)
     exec_rig_free(&rig);
 }
 
+static void an_element_stride_matters_only_where_the_box_has_several(void **state)
+{
+    (void)state;
+    enum { ELEMENT_STRIDES_AT = 52 };
+    TensorMap map = {.rank = 2, .type = ELEMENT_F32, .extents = {64, 64}, .box = {16, 1}}, read;
+    tensor_map_make_dense(&map);
+    uint8_t bytes[TENSOR_MAP_BYTES];
+    tensor_map_write(&map, bytes);
+    bytes[ELEMENT_STRIDES_AT] = 7 << 3;
+    assert_true(tensor_map_read(bytes, &read));
+    bytes[ELEMENT_STRIDES_AT] = 1;
+    assert_false(tensor_map_read(bytes, &read));
+}
+
 static void records_wait_for_the_visit_that_they_belong_to(void **state)
 {
     (void)state;
@@ -648,6 +662,36 @@ static void wgmma_reads_its_tiles_by_their_descriptors(void **state)
         assert_int_equal((int32_t)sums[thread], sum);
     }
     exec_rig_free(&rig);
+}
+
+/* Sums of 32 bits take a faster way than those of 16. Elements from 4 to 7 keep both exact. */
+static void both_ways_of_multiplying_halves_agree(void **state)
+{
+    (void)state;
+    static const char *const TRANSPOSITIONS[] = {"", ".tnspA", ".tnspB", ".tnspA.tnspB"};
+    static const char *const PRODUCTS[][2] = {{"F32", "MOV R4, R31;"},
+                                              {"F16", "HADD2.F32 R4, -RZ, R27.H1_H1;"}};
+    for (unsigned form = 0; form < 16; form++) {
+        ExecRig rigs[2];
+        for (unsigned way = 0; way < 2; way++) {
+            char *code = xformat(
+                "fill: IADD3 R6, R5, R0, RZ; IMAD R7, R6, R6, R6; IMAD R7, R7, 0x1e3779b1, RZ; SHF.R.U32.HI "
+                "R7, RZ, 0x1e, R7;"
+                "IMAD R7, R7, 0x100, RZ; IADD3 R7, R7, 0x4400, RZ; IADD3 R6, R6, R6, RZ; STS.U16 [R6+0x400], "
+                "R7;"
+                "IADD3 R5, R5, 0x80, RZ; ISETP.LT.AND P0, PT, R5, 0x1800, PT; @P0 BRA `(fill); BAR.SYNC 0x0;"
+                "UMOV UR4, 0x400040; UMOV UR5, 0x%x; UMOV UR6, 0x400100; UMOV UR7, UR5;"
+                "HGMMA.64x16x16.%s R24, gdesc[UR4]%s, RZ, !UPT, gsb0; %s",
+                form % 4 << 30 | 0x40, PRODUCTS[way][0], TRANSPOSITIONS[form / 4], PRODUCTS[way][1]);
+            load_storing(&rigs[way], code, 0x210, 1, 128, "buf:u32:128:zeros");
+            rigs[way].launch.dynamic_shared_bytes = 0x4000;
+            free(code);
+        }
+        const uint32_t *fast = exec_rig_results(&rigs[0]);
+        assert_memory_equal(fast, exec_rig_results(&rigs[1]), 128 * sizeof *fast);
+        assert_true(fast[0] != fast[1] || fast[0] != fast[4]);
+        for (unsigned way = 0; way < 2; way++) exec_rig_free(&rigs[way]);
+    }
 }
 
 /* A is all ones, and its metadata picks elements 1 and 3 of each four. Element k of B is k / 16 + k % 16. */
@@ -801,9 +845,11 @@ int main(void)
         cmocka_unit_test(an_asynchronous_store_is_mirrored),
         cmocka_unit_test(unlike_blocks_are_confessed),
         cmocka_unit_test(an_mbarrier_may_start_odd_and_a_store_have_an_offset),
+        cmocka_unit_test(an_element_stride_matters_only_where_the_box_has_several),
         cmocka_unit_test(records_wait_for_the_visit_that_they_belong_to),
         cmocka_unit_test(a_block_knows_its_place_in_a_cluster),
         cmocka_unit_test(wgmma_reads_its_tiles_by_their_descriptors),
+        cmocka_unit_test(both_ways_of_multiplying_halves_agree),
         cmocka_unit_test(sparse_wgmma_follows_its_metadata),
         cmocka_unit_test(results_of_wgmma_that_steer_are_confessed),
         cmocka_unit_test(one_thread_frees_a_stage_for_its_warpgroup),

@@ -155,12 +155,6 @@ static void deliver(Operands *x)
     }
 }
 
-/* A swizzle permutes the chunks of each 128 bytes by the address bits above them. */
-uint32_t swizzled(uint32_t address, unsigned swizzle_bytes)
-{
-    return swizzle_bytes ? address ^ (address >> 3 & (swizzle_bytes - CHUNK_BYTES)) : address;
-}
-
 /* The global address of a row's element 0, or 0 for a row outside the tensor. */
 static uint64_t row_address(const TileCopy *copy, uint32_t row)
 {

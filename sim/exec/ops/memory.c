@@ -272,10 +272,11 @@ static void move_matrices(Operands *x)
     Location location;
     if (!storage_locate(x, &x->op->addresses[0], ~o->invert, &location)) return;
     bool loads = x->op->inst->op == OP_LDSM;
+    bool is_own = location.space == SPACE_SHARED && location.is_plain && !location.remote;
     EACH_LANE_IN (location.mask) {
         uint16_t elements[8];
-        if (loads && !o->mode) {
-            storage_read(x->warp, &location, lane, sizeof elements, x->out + (size_t)4 * lane);
+        if (loads && !o->mode && is_own) {
+            memcpy(x->out + (size_t)4 * lane, x->warp->run->shared + location.rows[lane], sizeof elements);
             continue;
         }
         if (loads) storage_read(x->warp, &location, lane, sizeof elements, elements);

@@ -25,8 +25,13 @@ bool take_reduction(Decoder *decoder);
 /* Combines 16 bytes of `old` into those of `data`. */
 void reduce_chunk(unsigned operation, ElementType type, const void *old, void *data);
 
-/* Where a shared address lies under a swizzle of 32, 64 or 128 bytes, or of 0 for none. */
-uint32_t swizzled(uint32_t address, unsigned swizzle_bytes);
+/* Where a shared address lies under a swizzle of 32, 64 or 128 bytes, or of 0 for none. It permutes the
+ * chunks of each 128 bytes by the address bits above them. */
+LANE_INLINE uint32_t swizzled(uint32_t address, unsigned swizzle_bytes)
+{
+    enum { PERMUTED_BYTES = 16 };
+    return swizzle_bytes ? address ^ (address >> 3 & (swizzle_bytes - PERMUTED_BYTES)) : address;
+}
 
 /* What an operation that reports addresses always reports, when that is so. */
 bool access_is_fixed(const Code *code, const Operation *op, Access *access);

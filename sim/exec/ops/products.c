@@ -88,3 +88,61 @@ VECTORISED void tile_multiply(const TileFactors *factors, unsigned tile_rows, un
         for (size_t i = 0; i < COUNT_OF(strip); i++) own[i] = strip[i];
     }
 }
+
+LANE_INLINE void widen_row(Format format, const uint32_t *words, uint32_t signs, float *low, float *high)
+{
+    EACH_LANE low[lane] = widen_half(format, words[lane] ^ signs),
+              high[lane] = widen_half(format, (words[lane] ^ signs) >> 16);
+}
+
+/* Each format gets a loop of its own. */
+LANE_INLINE void widen_rows(Format format, const uint32_t *rows, size_t count, uint32_t signs,
+                            float (*values)[2][WARP_SIZE])
+{
+    for (size_t i = 0; i < count; i++, rows += WARP_SIZE)
+        if (format == FORMAT_BF16)
+            widen_row(FORMAT_BF16, rows, signs, values[i][0], values[i][1]);
+        else
+            widen_row(FORMAT_F16, rows, signs, values[i][0], values[i][1]);
+}
+
+VECTORISED void half_tile_widen(const uint32_t *a, Format format, bool negates, WidenedA *widened)
+{
+    widen_rows(format, a, HALF_A_ROWS, negates ? 0x80008000 : 0, widened->values);
+}
+
+typedef float __attribute__((vector_size(TILE_COLUMNS * sizeof(float)), aligned(sizeof(float)), may_alias))
+TileRow;
+typedef float
+    __attribute__((vector_size(TILE_COLUMNS / 2 * sizeof(float)), aligned(sizeof(float)), may_alias)) HalfRow;
+
+/* A TileRow has the even columns and then the odd ones, as two rows of sums do. A float holds each product
+ * exactly. */
+VECTORISED void half_tile_add(const WidenedA *a, const uint32_t *b, Format format, const uint32_t *before,
+                              uint32_t *sums)
+{
+    enum { PLACES = 4, STRIP = 8 };
+    uint32_t words[HALF_B_ROWS * PLACES][TILE_COLUMNS];
+    float factors[HALF_B_ROWS][2][WARP_SIZE];
+    for (size_t row = 0; row < HALF_B_ROWS; row++)
+        for (size_t column = 0; column < TILE_COLUMNS; column++)
+            for (size_t place = 0; place < PLACES; place++)
+                words[row * PLACES + place][column % 2 * PLACES + column / 2] =
+                    b[row * WARP_SIZE + column * PLACES + place];
+    widen_rows(format, (const uint32_t *)words, HALF_B_ROWS, 0, factors);
+    for (size_t strip = 0; strip < TILE_ROWS / STRIP; strip++) {
+        TileRow products[STRIP] = {0};
+        for (size_t row = 0; row < HALF_B_ROWS; row++) {
+            for (size_t half = 0; half < 2; half++) {
+                const float *left = a->values[2 * row + strip][half];
+                const TileRow *right = (const TileRow *)factors[row][half];
+                for (size_t place = 0; place < PLACES; place++)
+                    for (size_t i = 0; i < STRIP; i++) products[i] += left[i * PLACES + place] * right[place];
+            }
+        }
+        for (size_t i = 0; i < 2 * STRIP; i++) {
+            size_t at = (2 * strip + i % 2) * WARP_SIZE + i / 2 * PLACES;
+            *(HalfRow *)&sums[at] = *(const HalfRow *)&before[at] + ((const HalfRow *)products)[i];
+        }
+    }
+}

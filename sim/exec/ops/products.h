@@ -1,5 +1,5 @@
 /* What mma and wgmma share: tiles of up to 16 rows by 8 columns, whose products are summed in double
- * precision, where a GPU keeps fewer bits. */
+ * precision, or in single for the commonest form. A GPU rounds them in a way of its own. */
 #pragma once
 
 #include "exec/ops/decoder.h"
@@ -26,3 +26,21 @@ void tile_write_sums(const double *sums, ElementForm form, bool saturates, unsig
                      uint32_t *rows);
 /* Adds the products in the order of k. Each must be exact in a double, as those of floats are. */
 void tile_multiply(const TileFactors *factors, unsigned tile_rows, unsigned length, double *sums);
+
+/* The commonest form, and far faster: 16 by 16 times 16 by 8 elements of 16 bits, with sums of 32. Factors
+ * and sums lie in rows as mma takes them. */
+enum { HALF_K = 16, HALF_A_ROWS = 4, HALF_B_ROWS = 2, HALF_SUM_ROWS = 4 };
+
+typedef struct {
+    float values[HALF_A_ROWS][2][WARP_SIZE]; /* by row, and half of its words */
+} WidenedA;
+
+static inline bool is_half_product(MmaShape shape, const Options *types)
+{
+    return shape.input_bits == 16 && shape.result_bits == 32 && shape.k == HALF_K && types->from == types->to;
+}
+
+void half_tile_widen(const uint32_t *a, Format format, bool negates, WidenedA *widened);
+/* `sums` may be `before`. */
+void half_tile_add(const WidenedA *a, const uint32_t *b, Format format, const uint32_t *before,
+                   uint32_t *sums);

@@ -68,6 +68,13 @@ VECTORISED static void multiply(Operands *x)
     tile_write_sums(sums, result, o->saturate, shape.m, x->out);
 }
 
+static void multiply_halves(Operands *x)
+{
+    WidenedA a;
+    half_tile_widen(x->in[0], x->op->options.from, false, &a);
+    half_tile_add(&a, x->in[1], x->op->options.from, x->in[2], x->out);
+}
+
 void take_product_types(Decoder *decoder)
 {
     static const Modifier FORMATS[] = {MOD_F16, MOD_BF16, MOD_F32, MOD_TF32, MOD_E4M3, MOD_E5M2, MOD_NONE};
@@ -109,7 +116,9 @@ static bool decode_multiply(Decoder *decoder)
                      MOD_168256);
     take_product_types(decoder);
     SourceType type = shape.input_bits == 64 ? AS_F64 : AS_INTEGER;
-    return bind_exactly(decoder, type, 3, multiply) && shape.k * shape.input_bits <= 16 * 64 &&
+    bool is_common = shape.m == TILE_ROWS && is_half_product(shape, decoder->options);
+    return bind_exactly(decoder, type, 3, is_common ? multiply_halves : multiply) &&
+           shape.k * shape.input_bits <= 16 * 64 &&
            shape.k * shape.input_bits % (GROUP_SIZE * MAX(shape.input_bits, 32)) == 0 &&
            is_whole_fragment(&op->sources[0], shape.m * shape.k * shape.input_bits) &&
            is_whole_fragment(&op->sources[1], TILE_COLUMNS * shape.k * shape.input_bits) &&

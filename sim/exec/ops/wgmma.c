@@ -34,7 +34,7 @@ static SharedMatrix read_descriptor(uint64_t bits, bool is_transposed)
 
 /* Of byte `along` of a row of A or a column of B, by PTX's canonical layouts. Only 16-bit elements can be
  * transposed. */
-static uint32_t byte_address(const SharedMatrix *matrix, unsigned line, unsigned along)
+LANE_INLINE uint32_t byte_address(const SharedMatrix *matrix, unsigned line, unsigned along)
 {
     uint32_t pitch = MAX(matrix->swizzle_bytes, CORE_BYTES), shift = __builtin_ctz(pitch), offset;
     if (matrix->is_transposed) {
@@ -151,6 +151,51 @@ VECTORISED static void multiply(Operands *x, MmaShape shape)
     }
 }
 
+/* Reads 8 lines of 8 elements of 16 bits into a row, as mma takes them. */
+LANE_INLINE bool read_core(const Operands *x, const SharedMatrix *matrix, unsigned line, unsigned along,
+                           uint32_t *row)
+{
+    const CtaRun *run = x->warp->run;
+    uint16_t core[CORE_ROWS][CORE_ROWS];
+    /* The swizzle is an exclusive or, so doing it again undoes it. */
+    uint32_t first = swizzled(byte_address(matrix, line, along), matrix->swizzle_bytes);
+    for (unsigned i = 0; i < CORE_ROWS; i++) {
+        uint32_t address =
+            swizzled(first + i * MAX(matrix->swizzle_bytes, CORE_BYTES), matrix->swizzle_bytes);
+        if (address + CORE_BYTES > run->code->image.shared_bytes)
+            return storage_check_span(x, SPACE_SHARED, address, CORE_BYTES, 1);
+        memcpy(matrix->is_transposed ? (void *)core[i] : row + i * CORE_BYTES / 4, run->shared + address,
+               CORE_BYTES);
+    }
+    for (size_t i = 0; matrix->is_transposed && i < CORE_ROWS; i++)
+        for (size_t pair = 0; pair < CORE_ROWS / 2; pair++)
+            row[4 * i + pair] = core[2 * pair][i] | (uint32_t)core[2 * pair + 1][i] << 16;
+    return true;
+}
+
+VECTORISED static void multiply_halves(Operands *x)
+{
+    const Options *o = &x->op->options;
+    SharedMatrix a = read_descriptor(wide_lane(x->in[WGMMA_DESCRIPTORS], 0), o->invert & TRANSPOSES_A),
+                 b = read_descriptor(wide_lane(x->in[WGMMA_DESCRIPTORS] + 2 * WARP_SIZE, 0),
+                                     o->invert & TRANSPOSES_B);
+    bool is_shared = inst_wgmma_reads_shared_a(x->op->inst);
+    unsigned first_line = warp_number(x->warp) % WARPGROUP_WARPS * TILE_ROWS;
+    uint32_t rows[HALF_A_ROWS][WARP_SIZE];
+    for (unsigned i = 0; is_shared && i < HALF_A_ROWS; i++)
+        if (!read_core(x, &a, first_line + i % 2 * CORE_ROWS, i / 2 * CORE_BYTES, rows[i])) return;
+    WidenedA widened;
+    half_tile_widen(is_shared ? (const uint32_t *)rows : x->in[WGMMA_A], o->from, o->invert & NEGATES,
+                    &widened);
+    const uint32_t *before = x->test[0] & x->mask ? x->in[WGMMA_SUM] : ZERO_ROWS;
+    for (unsigned tile = 0; tile < x->op->width / HALF_SUM_ROWS; tile++) {
+        for (unsigned i = 0; i < HALF_B_ROWS; i++)
+            if (!read_core(x, &b, o->immediate + tile * TILE_COLUMNS, i * CORE_BYTES, rows[i])) return;
+        size_t at = (size_t)tile * HALF_SUM_ROWS * WARP_SIZE;
+        half_tile_add(&widened, (const uint32_t *)rows, o->to, before + at, x->out + at);
+    }
+}
+
 /* Reals are from 1/2 to 1 and of either sign, so that no maths routine finds them rare. */
 VECTORISED static void make_up(Operands *x, unsigned bits)
 {
@@ -169,6 +214,8 @@ static void compute_product(Operands *x)
         make_up(x, shape.result_bits);
     else if (has_modifier(x->op->inst, MOD_SP) && shape.input_bits != 8 && shape.input_bits != 16)
         warp_fail(x->warp, x->op->inst, "is a sparse product of tf32, whose values cannot be computed yet");
+    else if (is_half_product(shape, &x->op->options) && !has_modifier(x->op->inst, MOD_SP))
+        multiply_halves(x);
     else
         multiply(x, shape);
 }
