@@ -5,13 +5,14 @@ Run it from the project's root, after a build. It needs the CUDA tools. Every ru
 
 import argparse
 import ctypes
-import json
 import os
 import re
 import subprocess
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
+
+import accelsim_rate
 
 RELEASE = "83d631f"
 BUILD = Path("build")
@@ -171,17 +172,7 @@ def batch_part(release: Path, folder: Path) -> None:
 
 def trace_part(release: Path, folder: Path) -> None:
     run("cmake", "--build", BUILD, "--target", "benchmark.accelsim_write")
-    trace = folder / "kernel-1.traceg"
-    with trace.open("wb") as file:
-        writer = (BUILD / "benchmark.accelsim_write", "workloads/matmul_tile.cu", "16", "0")
-        subprocess.run(writer, stdout=file, check=True)
-    arguments = ("run", trace, "--exact", "--set", "chip.sms=1")
-    old, new = (require(measure(program, *arguments)) for program in (release, BUILD / "regsim"))
-    millions = json.loads(new.output)["variants"][0]["warp_insts"] / 1e6
-    print(
-        f"run --exact on {trace.stat().st_size >> 20} MB with {millions:.1f} million warp instructions does "
-        f"{millions / new.total:.2f} million a second, {old.total / new.total:.2f} times the release's rate"
-    )
+    accelsim_rate.print_table(release, BUILD, folder)
 
 
 def main() -> None:

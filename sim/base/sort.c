@@ -21,10 +21,27 @@ static void sort_by_digit(const SortEntry *from, SortEntry *to, size_t count, un
     for (size_t i = 0; i < count; i++) to[starts[(from[i].key >> shift) % DIGITS]++] = from[i];
 }
 
+/* Goes round each cycle of the permutation, so that the items need no second array. */
+static void move_items(char *items, SortEntry *order, size_t count, size_t size)
+{
+    char *held = xcalloc(1, size);
+    for (size_t first = 0; first < count; first++) {
+        if (order[first].index == first) continue;
+        memcpy(held, items + first * size, size);
+        for (size_t hole = first; order[hole].index != hole;) {
+            size_t next = order[hole].index;
+            memcpy(items + hole * size, next == first ? held : items + next * size, size);
+            order[hole].index = hole;
+            hole = next;
+        }
+    }
+    free(held);
+}
+
 void sort_by_key(void *items, size_t count, size_t size)
 {
     if (count < 2) return;
-    char *bytes = items, *copy = memcpy(xrealloc(NULL, count, size), items, count * size);
+    char *bytes = items;
     SortEntry *entries = xrealloc(NULL, count, 2 * sizeof *entries), *from = entries, *to = entries + count;
     uint64_t least, differing = 0;
     memcpy(&least, bytes, sizeof least);
@@ -41,7 +58,6 @@ void sort_by_key(void *items, size_t count, size_t size)
         to = from;
         from = sorted;
     }
-    for (size_t i = 0; i < count; i++) memcpy(bytes + i * size, copy + from[i].index * size, size);
+    move_items(bytes, from, count, size);
     free(entries);
-    free(copy);
 }
