@@ -9,6 +9,9 @@
  * frame. Further down, what remains in local memory decides the time. */
 enum { MOST_SHARED_SPILL_TRIES = 3 };
 static const double PROMISING_FRAME_SHARE = 0.25;
+/* A cap of this share of the default's registers that spills this much is nearly always far too slow. */
+static const double DEEP_CUT = 0.6;
+enum { DEEP_SPILL_BYTES = 128 };
 
 /* Why the kernel's own declaration forbids the launch, or NULL. */
 static const char *bounds_refusal(Row *row, const Subject *subject)
@@ -166,19 +169,9 @@ static const char *producer_refusal(Producer producer, const Subject *subject, V
                                                                   : NULL;
 }
 
-typedef struct {
-    const Pipeline *pipeline;
-    const Variant *variants;
-    size_t first; /* the row of task 0 */
-} NewRows;
-
-static bool build_row(void *context, size_t task, Diag *diag)
+static bool build_variant_row(const Pipeline *pipeline, size_t index, Variant variant, Diag *diag)
 {
-    const NewRows *new_rows = context;
-    const Pipeline *pipeline = new_rows->pipeline;
     const Subject *subject = pipeline->subject;
-    size_t index = new_rows->first + task;
-    Variant variant = new_rows->variants[index];
     Row *row = &pipeline->sweep->rows[index];
     const char *refusal = producer_refusal(pipeline->request->producer, subject, variant);
     if (refusal) {
@@ -204,6 +197,39 @@ static bool build_row(void *context, size_t task, Diag *diag)
     return true;
 }
 
+typedef struct {
+    const Pipeline *pipeline;
+    const Variant *variants;
+    size_t first;       /* the row of task 0 */
+    uint32_t least_cap; /* lower ones are left unbuilt */
+} NewRows;
+
+static bool build_row(void *context, size_t task, Diag *diag)
+{
+    const NewRows *new_rows = context;
+    size_t index = new_rows->first + task;
+    Variant variant = new_rows->variants[index];
+    if (variant.kind != VARIANT_CAP || variant.value >= new_rows->least_cap)
+        return build_variant_row(new_rows->pipeline, index, variant, diag);
+    Row *row = &new_rows->pipeline->sweep->rows[index];
+    name_row(row, variant);
+    row->status = ROW_SKIPPED;
+    return true;
+}
+
+static bool build_if_wanted(void *context, size_t index, Diag *diag)
+{
+    const Pipeline *pipeline = context;
+    const Row *row = &pipeline->sweep->rows[index];
+    return !row_awaits_build(row) || build_variant_row(pipeline, index, row->variant, diag);
+}
+
+bool pipeline_build_rest(const Pipeline *pipeline, Diag *diag)
+{
+    return batch_run(pipeline->request->workers, "building", pipeline->sweep->built_count, build_if_wanted,
+                     (void *)pipeline, diag);
+}
+
 static bool check_pool(void *context, size_t task, Diag *diag)
 {
     const NewRows *new_rows = context;
@@ -214,7 +240,7 @@ static bool check_pool(void *context, size_t task, Diag *diag)
 }
 
 /* Builds the variants of the list that have no row yet. */
-static bool add_rows(Pipeline *pipeline, const VariantList *list, Diag *diag)
+static bool add_rows_from_cap(Pipeline *pipeline, const VariantList *list, uint32_t least_cap, Diag *diag)
 {
     Sweep *sweep = pipeline->sweep;
     size_t first = sweep->built_count, count = list->count - first;
@@ -223,12 +249,17 @@ static bool add_rows(Pipeline *pipeline, const VariantList *list, Diag *diag)
     memset(sweep->rows + first, 0, count * sizeof(Row));
     memset(pipeline->builds + first, 0, count * sizeof(Build));
     sweep->row_count = sweep->built_count = list->count;
-    NewRows new_rows = {pipeline, list->items, first};
+    NewRows new_rows = {pipeline, list->items, first, least_cap};
     Workers workers = pipeline->request->workers;
     if (!batch_run(workers, "building", count, build_row, &new_rows, diag)) return false;
     return !subject_has_setmaxnreg(pipeline->subject) ||
            (pipeline_disassemble(pipeline, first, diag) &&
             batch_run(workers, "finding roles", count, check_pool, &new_rows, diag));
+}
+
+static bool add_rows(Pipeline *pipeline, const VariantList *list, Diag *diag)
+{
+    return add_rows_from_cap(pipeline, list, 0, diag);
 }
 
 void variants_add(VariantList *list, Variant variant)
@@ -277,6 +308,33 @@ static void add_shared_spilling(const Sweep *sweep, VariantList *list)
     }
 }
 
+/* Where screening may skip the lowest caps, they wait: those below the first that cuts deep. 0 for none. */
+static uint32_t least_cap_to_build(const Pipeline *pipeline, const VariantList *list)
+{
+    const Subject *subject = pipeline->subject;
+    if (!pipeline_may_screen(pipeline) || subject->allocator != ALLOCATOR_PTXAS || subject_has_setmaxnreg(subject))
+        return 0;
+    uint32_t least = 0;
+    for (const Variant *variant = list->items; variant < list->items + list->count; variant++)
+        if (variant->kind == VARIANT_CAP && variant->value <= DEEP_CUT * pipeline->sweep->original.registers)
+            least = MAX(least, variant->value);
+    return least;
+}
+
+/* Whether the lowest cap that was built looks hopeless, and no lower one could be chosen for +smem. */
+static bool lower_caps_can_wait(const Sweep *sweep)
+{
+    const Row *lowest = sweep->rows;
+    size_t promising = 0;
+    for (const Row *row = sweep->rows + sweep->row_count - 1; row > sweep->rows; row--) {
+        if (!row_awaits_build(row)) lowest = row;
+        promising += shared_spilling_is_promising(sweep, row);
+    }
+    return sweep->rows->status == ROW_OK && lowest->status == ROW_OK &&
+           lowest->resources.spill_store_bytes >= DEEP_SPILL_BYTES &&
+           (promising >= MOST_SHARED_SPILL_TRIES || !shared_spilling_is_promising(sweep, lowest));
+}
+
 static void drop_rows_from(Pipeline *pipeline, size_t first)
 {
     for (Sweep *sweep = pipeline->sweep; sweep->built_count > first;) {
@@ -311,7 +369,9 @@ static bool add_promising_rows(Pipeline *pipeline, VariantList *list, Diag *diag
         if (pool_add_splits(&sweep->rows->pool, list, diag)) return add_rows(pipeline, list, diag);
     }
     add_step_caps(sweep, list);
-    if (!add_rows(pipeline, list, diag)) return false;
+    uint32_t least_cap = least_cap_to_build(pipeline, list);
+    if (!add_rows_from_cap(pipeline, list, least_cap, diag)) return false;
+    if (least_cap && !lower_caps_can_wait(sweep) && !pipeline_build_rest(pipeline, diag)) return false;
     if (subject_is_relocatable(pipeline->subject) || producer == PRODUCER_TRITON ||
         producer == PRODUCER_NUMBA)
         return true; /* no +smem there */

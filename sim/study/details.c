@@ -54,7 +54,7 @@ bool pipeline_add_details(const Pipeline *pipeline, Diag *diag)
     for (size_t i = 0; i < sweep->row_count; i++) {
         Row *row = &sweep->rows[i];
         size_t holder = row->same_as ? (size_t)(row->same_as - sweep->rows) : i;
-        if (row->status != ROW_CANNOT_BUILD && (holder == i || holder >= sweep->row_count))
+        if (row_is_built(row) && (holder == i || holder >= sweep->row_count))
             jobs[count++] = (DetailJob){pipeline, row, holder};
     }
     qsort(jobs, count, sizeof *jobs, by_detail_rank);

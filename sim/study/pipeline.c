@@ -122,38 +122,30 @@ void row_time_or_refuse(const Pipeline *pipeline, Row *row, Diag *diag)
     diag_free(&own);
 }
 
-typedef struct {
-    const Pipeline *pipeline;
-    size_t default_index; /* of the row with the default's code */
-    size_t first_turn;
-} TimingOrder;
+static Row *row_with_default_code(const Sweep *sweep)
+{
+    return &sweep->rows[(sweep->baseline->same_as ? sweep->baseline->same_as : sweep->baseline) - sweep->rows];
+}
 
 /* The default goes first: when it fails the input is at fault, and the others need not be tried. */
-static bool time_next_row(void *context, size_t task, Diag *diag)
+static bool time_next_row(void *context, size_t turn, Diag *diag)
 {
-    const TimingOrder *order = context;
-    const Pipeline *pipeline = order->pipeline;
-    size_t index = (order->default_index + order->first_turn + task) % pipeline->sweep->built_count;
-    Row *row = &pipeline->sweep->rows[index];
+    const Pipeline *pipeline = context;
+    const Sweep *sweep = pipeline->sweep;
+    size_t index = ((size_t)(row_with_default_code(sweep) - sweep->rows) + turn) % sweep->built_count;
+    Row *row = &sweep->rows[index];
     if (row->same_as || row->status != ROW_OK) return true;
-    if (index == order->default_index) return row_time(pipeline, row, &pipeline->builds[index], diag);
+    if (!turn) return row_time(pipeline, row, &pipeline->builds[index], diag);
     row_time_or_refuse(pipeline, row, diag);
     return true;
 }
 
 static bool time_distinct_rows(const Pipeline *pipeline, Diag *diag)
 {
-    const Sweep *sweep = pipeline->sweep;
-    const Row *reference = sweep->baseline->same_as ? sweep->baseline->same_as : sweep->baseline;
-    TimingOrder order = {pipeline, (size_t)(reference - sweep->rows), 0};
-    Workers workers = pipeline->request->workers;
-    if (pipeline_may_screen(pipeline)) {
-        if (!batch_run(workers, "simulating", 1, time_next_row, &order, diag)) return false;
-        if (row_is_worth_screening_against(reference)) return pipeline_screen(pipeline, reference, diag);
-        order.first_turn = 1;
-    }
-    return batch_run(workers, "simulating", sweep->built_count - order.first_turn, time_next_row, &order,
-                     diag);
+    bool screens = pipeline_may_screen(pipeline);
+    return batch_run(pipeline->request->workers, "simulating", screens ? 1 : pipeline->sweep->built_count,
+                     time_next_row, (void *)pipeline, diag) &&
+           (!screens || pipeline_screen(pipeline, row_with_default_code(pipeline->sweep), diag));
 }
 
 static void assume_same_code(const Subject *subject, const Machine *machine, Diag *diag)

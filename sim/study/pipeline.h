@@ -152,9 +152,7 @@ bool row_predict(const Pipeline *pipeline, const Row *row, const ProgramEdit *ed
 /* screen.c: less effort for the rows that cannot win */
 
 bool pipeline_may_screen(const Pipeline *pipeline);
-/* `reference` is the row with the default's code, once that has been timed. */
-bool row_is_worth_screening_against(const Row *reference);
-/* Times, screens or skips every other distinct row. */
+/* Times, screens or skips every distinct row but `reference`, which has the default's code and its outcome. */
 bool pipeline_screen(const Pipeline *pipeline, const Row *reference, Diag *diag);
 
 /* build.c */
@@ -164,7 +162,14 @@ bool pipeline_screen(const Pipeline *pipeline, const Row *reference, Diag *diag)
 bool pipeline_build(Pipeline *pipeline, Diag *diag);
 /* Its first half, for a subject that is still unread. It does nothing if the variants depend on the code. */
 bool pipeline_build_ahead(Pipeline *pipeline, Diag *diag);
-/* The same for a row that ptxas has built. */
+/* One of the lowest caps, which a sweep that may screen leaves unbuilt until it knows whether to skip it. */
+static inline bool row_awaits_build(const Row *row)
+{
+    return row->status == ROW_SKIPPED && !row->reason;
+}
+/* Builds all those. */
+bool pipeline_build_rest(const Pipeline *pipeline, Diag *diag);
+/* Gives a row what pipeline_build would, from a build of ptxas's. */
 void row_take_build(const Pipeline *pipeline, Row *row, Variant variant, const Build *build);
 /* The build that has the cubin of a row that was not reallocated, for a subject FROM_MODULE. */
 const Build *pipeline_compiled_build(const Pipeline *pipeline, size_t index);

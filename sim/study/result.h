@@ -165,7 +165,7 @@ typedef struct Row {
     const char *reason;      /* unless ROW_OK */
     VEC(const char *) notes; /* the allocator's remarks */
 
-    /* Unless ROW_CANNOT_BUILD. */
+    /* Only if row_is_built. */
     Resources resources;
     Digest code;      /* equal for equal machine code and resources */
     bool reallocated; /* by the built-in allocator, from the input's own code */
@@ -192,6 +192,12 @@ typedef struct Row {
     const char *unmodelled; /* why the program cannot be timed, or NULL */
     Explanation *details;   /* for the HTML page, or NULL */
 } Row;
+
+/* A row may be skipped before it is built, or after. */
+static inline bool row_is_built(const Row *row)
+{
+    return row->status != ROW_CANNOT_BUILD && (row->status != ROW_SKIPPED || row->resources.registers);
+}
 
 const char *row_status_key(RowStatus status);
 void row_free(Row *row);

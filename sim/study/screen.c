@@ -4,6 +4,7 @@
  * 2. The others follow, from the most registers down. One is skipped when a build that spills less is so
  *    slow already that more blocks cannot make up for it. Where rows are costly, each gets only a glance.
  * 3. The rows that came near the best at a glance are timed in full.
+ * 4. The lowest caps may not be built yet. Those that cannot be skipped are built and timed.
  *
  * Every choice rests on the rows before it in that order, so none depends on the number of threads. */
 #include <math.h>
@@ -31,6 +32,7 @@ typedef struct {
     const Pipeline *pipeline;
     const Row *reference; /* the row with the default's code */
     VEC(Contender) contenders;
+    bool may_skip;
     Request glance_request; /* its `glance` is 0 when all are timed in full */
     Pipeline glancing;
     double correction; /* the default's time over that of a glance at it */
@@ -76,19 +78,30 @@ static const Row *fastest_of(const Screening *screening, size_t count)
 
 static double waves_of(const Sweep *sweep, const Row *row)
 {
+    CtaDemand demand = row->step.demand;
+    if (!row_is_built(row)) {
+        demand = launch_demand(&sweep->launch, &sweep->original);
+        demand.registers = row->variant.value;
+    }
     return ceil((double)dim3_count(sweep->launch.grid) / sweep->machine.chip_sms /
-                row->step.occupancy.ctas_per_sm);
+                MAX(occupancy_of(&sweep->machine, demand).ctas_per_sm, 1));
 }
 
-/* What `row` takes at least, if its further spills make nothing cheaper than in `looser`: the busiest unit
- * has as much to do, and a wave takes as long. 0 unless it spills more, and in the same way. */
+/* In the same way. A lower cap that is not built is taken to. */
+static bool spills_more(const Row *row, const Row *looser)
+{
+    if (!spills(looser) || row->variant.kind == VARIANT_SPLIT ||
+        row->variant.spill_to_shared != looser->variant.spill_to_shared)
+        return false;
+    return !row_is_built(row) || (row->resources.registers < looser->resources.registers &&
+                                  row->resources.spill_store_bytes > looser->resources.spill_store_bytes);
+}
+
+/* What `row` takes at least, if its further spills make nothing cheaper than in `looser`: the busiest unit has
+ * as much to do, and a wave takes as long. 0 where nothing follows. */
 static double least_time(const Sweep *sweep, const Row *row, const Row *looser)
 {
-    if (looser->status != ROW_OK || !spills(looser) || row->variant.kind == VARIANT_SPLIT ||
-        row->variant.spill_to_shared != looser->variant.spill_to_shared ||
-        row->resources.registers >= looser->resources.registers ||
-        row->resources.spill_store_bytes <= looser->resources.spill_store_bytes)
-        return 0;
+    if (looser->status != ROW_OK || !spills_more(row, looser)) return 0;
     const Prediction *known = &looser->prediction;
     return known->time_us * MAX(known->busy[known->busiest], waves_of(sweep, row) / waves_of(sweep, looser));
 }
@@ -96,12 +109,19 @@ static double least_time(const Sweep *sweep, const Row *row, const Row *looser)
 /* The one among the first `count` contenders that shows the row to be hopeless, or NULL. */
 static const Row *find_witness(const Screening *screening, const Row *row, size_t count)
 {
+    if (!screening->may_skip) return NULL;
     double limit = HOPELESS * fastest_of(screening, count)->prediction.time_us;
     for (size_t i = 0; i < count; i++) {
         const Row *looser = screening->contenders.items[i].row;
         if (least_time(screening->pipeline->sweep, row, looser) > limit) return looser;
     }
     return NULL;
+}
+
+static void skip_row(Row *row, const Row *witness)
+{
+    row->status = ROW_SKIPPED;
+    row->reason = row_is_built(row) ? arena_format(&row->arena, "spills more than %s", witness->name) : arena_format(&row->arena, "not built, as %s is far too slow already", witness->name);
 }
 
 static void skip_if_hopeless(const Screening *screening, size_t index)
@@ -111,8 +131,7 @@ static void skip_if_hopeless(const Screening *screening, size_t index)
     const Row *witness = find_witness(screening, row, index);
     if (!witness) return;
     forget_time(contender);
-    row->status = ROW_SKIPPED;
-    row->reason = arena_format(&row->arena, "spills more than %s", witness->name);
+    skip_row(row, witness);
 }
 
 /* ---- Timing ---- */
@@ -175,7 +194,7 @@ static void decide_on_glancing(Screening *screening)
 /* Spare threads time rows ahead that may turn out to be skipped, half of them for each way to spill. */
 static bool time_or_skip(const Screening *screening, Diag *diag)
 {
-    size_t ahead = MAX(screening->pipeline->request->workers.jobs / 2, 1);
+    size_t ahead = screening->may_skip ? MAX(screening->pipeline->request->workers.jobs / 2, 1) : SIZE_MAX;
     for (size_t first = 0, end = 0; first < screening->contenders.count; first = end) {
         TimingRound round = {screening, .may_glance = screening->glance_request.glance > 0};
         for (size_t spilling[2] = {0}; end < screening->contenders.count; end++) {
@@ -217,6 +236,7 @@ static TimingRound close_rows(const Screening *screening, double factor, size_t 
 /* Whatever that costs, it goes on until the fastest row is one that was timed in full. */
 static bool retime_close_rows(const Screening *screening, Diag *diag)
 {
+    if (screening->glance_request.glance == 0) return true;
     double affordable = RETIMING_INSTS / (double)screening->reference->prediction.simulated_warp_insts;
     for (size_t left = (size_t)MAX(affordable, FEWEST_RETIMED_ROWS);;) {
         TimingRound round = left ? close_rows(screening, CLOSE, left) : close_rows(screening, 1, 1);
@@ -233,10 +253,27 @@ bool pipeline_may_screen(const Pipeline *pipeline)
            pipeline->subject->source == FROM_MODULE;
 }
 
-bool row_is_worth_screening_against(const Row *reference)
+/* This seldom has anything to build, and then starts the disassembler again. */
+static bool settle_unbuilt_rows(Screening *screening, Diag *diag)
 {
-    return reference->status == ROW_OK &&
-           (double)reference->prediction.simulated_warp_insts >= SKIPPING_INSTS;
+    const Pipeline *pipeline = screening->pipeline;
+    Sweep *sweep = pipeline->sweep;
+    size_t known = screening->contenders.count;
+    for (Row *row = sweep->rows; row < sweep->rows + sweep->built_count; row++) {
+        if (!row_awaits_build(row)) continue;
+        const Row *witness = find_witness(screening, row, known);
+        if (witness)
+            skip_row(row, witness);
+        else
+            VEC_PUSH(&screening->contenders, (Contender){.row = row});
+    }
+    if (screening->contenders.count == known) return true;
+    if (!pipeline_build_rest(pipeline, diag) || !pipeline_disassemble(pipeline, 0, diag)) return false;
+    TimingRound round = {.screening = screening};
+    for (size_t i = known; i < screening->contenders.count; i++)
+        if (screening->contenders.items[i].row->status == ROW_OK)
+            VEC_PUSH(&round.contenders, &screening->contenders.items[i]);
+    return run_round(&round, diag);
 }
 
 bool pipeline_screen(const Pipeline *pipeline, const Row *reference, Diag *diag)
@@ -244,13 +281,18 @@ bool pipeline_screen(const Pipeline *pipeline, const Row *reference, Diag *diag)
     Sweep *sweep = pipeline->sweep;
     Screening screening = {pipeline, reference, .glance_request = *pipeline->request, .glancing = *pipeline};
     screening.glancing.request = &screening.glance_request;
-    for (Row *row = sweep->rows; row < sweep->rows + sweep->built_count; row++)
+    screening.may_skip = (double)reference->prediction.simulated_warp_insts >= SKIPPING_INSTS;
+    for (Row *row = sweep->rows; row < sweep->rows + sweep->built_count; row++) {
+        screening.may_skip |= row_awaits_build(row);
         if (row != reference && !row->same_as && row->status == ROW_OK)
             VEC_PUSH(&screening.contenders, (Contender){.row = row});
-    if (!screening.contenders.count) return true;
-    qsort(screening.contenders.items, screening.contenders.count, sizeof(Contender), by_promise);
+    }
+    screening.may_skip &= reference->status == ROW_OK;
+    if (screening.contenders.count)
+        qsort(screening.contenders.items, screening.contenders.count, sizeof(Contender), by_promise);
     decide_on_glancing(&screening);
-    bool ok = time_or_skip(&screening, diag) && retime_close_rows(&screening, diag);
+    bool ok = time_or_skip(&screening, diag) && retime_close_rows(&screening, diag) &&
+              settle_unbuilt_rows(&screening, diag);
     for (size_t i = 0; i < screening.contenders.count; i++) {
         diag_copy_warnings(diag, &screening.contenders.items[i].diag);
         diag_free(&screening.contenders.items[i].diag);

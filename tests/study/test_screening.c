@@ -5,14 +5,14 @@
 #include "support/program.h"
 #include "support/test.h"
 
-enum { VALUES = 56 };
+enum { VALUES = 72 };
 
 /* A loop over so many live values that the lower caps spill heavily. */
 static const char *kernel_path(void)
 {
     Buffer ptx = {0};
     buffer_printf(&ptx,
-                  "// launch: --grid 4224 --block 256 --arg buf:f32:65536 --arg i32:48\n"
+                  "// launch: --grid 4224 --block 256 --arg buf:f32:65536 --arg i32:52\n"
                   ".version 8.0\n.target sm_90\n.address_size 64\n"
                   ".visible .entry stir(.param .u64 data, .param .u32 trips)\n{\n"
                   ".reg .b64 at, offset; .reg .b32 i; .reg .f32 %%x<%d>; .reg .pred more;\n"
@@ -49,7 +49,7 @@ static void screening_keeps_the_best_and_its_time(void **state)
            *full = json_of(run_regsim("sweep", kernel_path(), "--json", "--effort", "1"));
     const char *best = string_at(full, "best");
     assert_string_equal(string_at(quick, "best"), best);
-    size_t skipped = 0, screened = 0;
+    size_t skipped = 0, unbuilt = 0, screened = 0;
     for (size_t i = 0; i < json_array_size(json_at(full, "variants")); i++) {
         json_t *truth = json_array_get(json_at(full, "variants"), i),
                *row = json_array_get(json_at(quick, "variants"), i);
@@ -57,6 +57,7 @@ static void screening_keeps_the_best_and_its_time(void **state)
         assert_false(is_screened(truth));
         if (strcmp(string_at(row, "status"), "skipped") == 0) {
             skipped++;
+            unbuilt += !json_object_get(row, "regs");
             assert_true(number_at(truth, "speedup") < 0.8);
             assert_null(json_object_get(row, "time_us"));
         } else if (is_screened(row)) {
@@ -68,7 +69,7 @@ static void screening_keeps_the_best_and_its_time(void **state)
             assert_true(json_equal(row, truth));
         }
     }
-    assert_true(skipped && screened);
+    assert_true(skipped && unbuilt && screened);
 }
 
 static void every_report_says_so(void **state)
@@ -76,7 +77,7 @@ static void every_report_says_so(void **state)
     (void)state;
     const char *page = scratch_path("page.html");
     const char *text = output_of(run_regsim("sweep", kernel_path(), "--html", page));
-    assert_says(text, "skipped: spills more than");
+    assert_says(text, "skipped: not built");
     assert_says(text, "~ screened");
     assert_fits_width(text, 80);
     assert_contains(file_text(page), "\"screened\":true");
@@ -88,9 +89,21 @@ static void every_report_says_so(void **state)
 static void named_variants_are_timed_in_full(void **state)
 {
     (void)state;
-    const char *csv = output_of(run_regsim("sweep", kernel_path(), "--caps", "32,40,48,64,80", "--csv"));
+    const char *csv = output_of(run_regsim("sweep", kernel_path(), "--caps", "48,64", "--csv"));
     assert_null(strstr(csv, "skipped"));
     assert_null(strstr(csv, ",true\n"));
+}
+
+/* With so few blocks and trips, the launch takes most of the time and no spill is hopeless. */
+static void low_caps_are_built_after_all_when_nothing_rules_them_out(void **state)
+{
+    (void)state;
+    const char *const argv[] = {program_path(), "sweep", kernel_path(), "--grid", "1", "--block", "128",
+                                "--arg", "buf:f32:65536", "--arg", "i32:1", "--set", "chip.kernel_launch_us=100",
+                                "--csv", NULL};
+    const char *csv = output_of(run_argv(argv));
+    assert_contains(csv, ",cap=32,ok,");
+    assert_null(strstr(csv, "skipped"));
 }
 
 static void threads_change_nothing(void **state)
@@ -107,6 +120,7 @@ int main(void)
         cmocka_unit_test(screening_keeps_the_best_and_its_time),
         cmocka_unit_test(every_report_says_so),
         cmocka_unit_test(named_variants_are_timed_in_full),
+        cmocka_unit_test(low_caps_are_built_after_all_when_nothing_rules_them_out),
         cmocka_unit_test(threads_change_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

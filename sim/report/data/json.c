@@ -235,7 +235,7 @@ json_t *row_json(const Row *row)
     if (row->reason) set_string(json, "reason", row->reason);
     json_put(json, "notes", json_texts((WordList){row->notes.items, row->notes.count}));
     json_put(json, "assumptions", assumptions_json(row));
-    if (row->status != ROW_CANNOT_BUILD) {
+    if (row_is_built(row)) {
         set_string(json, "code", digest_text(row->code).text);
         if (row->same_as) set_string(json, "same_as", row->same_as->name);
         add_resources(json, &row->resources);

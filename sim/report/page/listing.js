@@ -63,7 +63,7 @@ export class ListingView {
         showAll(".needs-listing", Boolean(listing));
         if (!listing) {
             byId("pressure-note").textContent =
-                variant.status === "cannot-build"
+                variant.regs === undefined
                     ? "This variant was not built."
                     : "This page has no code for this variant; regsim run --html shows it.";
             return;

@@ -99,7 +99,7 @@ function warpBox(variant, index, x) {
 /** @param {Variant} variant */
 export function drawRegisterFile(variant) {
     const holder = byId("registers-map");
-    if (variant.status === "cannot-build") {
+    if (variant.regs === undefined) {
         byId("registers-note").textContent = "This variant was not built.";
         for (const part of [holder, byId("registers-legend")]) fill(part, []);
         return;

@@ -49,7 +49,7 @@ interface View {
     variants: Variant[];
 }
 
-/** Unless `status` is "ok" it has no times, and with "cannot-build" no resources either. */
+/** Unless `status` is "ok" it has no times, and if it was not built no resources either. */
 interface Variant {
     name: string;
     status: string;

@@ -107,7 +107,7 @@ export function drawFacts(variant) {
     ];
     fill(byId("facts"), [
         ...(timed ? timeFacts(variant) : [fact("time", "Predicted", variant.status.replace("-", " "), "")]),
-        ...(variant.status === "cannot-build" ? [] : resourceFacts(variant)),
+        ...(variant.regs === undefined ? [] : resourceFacts(variant)),
         timed && fact("bottleneck", "Bottleneck", variant.bottleneck, issuing),
         ...notes
             .filter(Boolean)

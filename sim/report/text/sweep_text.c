@@ -115,8 +115,8 @@ static void add_variant_line(const Sweep *sweep, const Row *row, unsigned bar, T
     const Resources *resources = &row->resources;
     table_row(table, row != sweep->best ? STYLE_PLAIN : sweep->worth_changing ? STYLE_GOOD : STYLE_BOLD);
     table_cell(table, name_cell(sweep, row, out));
-    if (row->status == ROW_CANNOT_BUILD) {
-        table_remark(table, text_format(out, "cannot build: %s", row->reason));
+    if (!row_is_built(row)) {
+        table_remark(table, text_format(out, "%s: %s", row->status == ROW_SKIPPED ? "skipped" : "cannot build", row->reason));
         return;
     }
     table_cell(table, text_format(out, "%u", resources->registers));
