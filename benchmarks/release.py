@@ -141,6 +141,17 @@ def build_configs(folder: Path) -> dict[Path, Launch]:
     return configs
 
 
+def assemble_configs(sources: Path, folder: Path) -> dict[Path, Launch]:
+    configs = {}
+    for ptx in sorted(sources.glob("*.ptx")):
+        text, cubin = ptx.read_text(), folder / f"{ptx.stem}.cubin"
+        target = re.findall(r"^\.target (\w+)", text, re.MULTILINE)[0]
+        subprocess.run(("ptxas", f"-arch={target}", ptx, "-o", cubin), check=True, capture_output=True)
+        comment = re.findall(r"^// launch:(.*)", text, re.MULTILINE)[0]
+        configs[cubin] = [*re.findall(r"--(\w+) (\S+)", comment), ("variants", "default")]
+    return configs
+
+
 def measure_batch(configs: dict[Path, Launch], cache: Path) -> Cost:
     """Only the library lets each cubin have its own launch."""
     os.environ["REGSIM_CACHE_DIR"] = str(cache)
@@ -160,14 +171,17 @@ def measure_batch(configs: dict[Path, Launch], cache: Path) -> Cost:
     return Cost(spent[0] + spent[1], spent[2] + spent[3])
 
 
+def compare_batch(release: Path, configs: dict[Path, Launch], folder: Path) -> None:
+    costs = (measure(release, "sweep", cubin, *as_flags(launch)) for cubin, launch in configs.items())
+    old = [cost.total for cost in costs if cost]
+    new = measure_batch(configs, Path(tempfile.mkdtemp(dir=folder)))
+    print(f"{len(configs)} built configs take {new.total / len(configs):.3f} s each in one batch")
+    if old:
+        print(f"the release can time {len(old)} of them, in {sum(old) / len(old):.3f} s each")
+
+
 def batch_part(release: Path, folder: Path) -> None:
-    configs = build_configs(folder)
-    old = [require(measure(release, "sweep", cubin, *as_flags(launch))) for cubin, launch in configs.items()]
-    new = measure_batch(configs, folder / "cache")
-    print(
-        f"{len(configs)} built configs take {new.total / len(configs):.3f} s each in one batch, and "
-        f"{sum(cost.total for cost in old) / len(old):.3f} s each in calls of the release"
-    )
+    compare_batch(release, build_configs(folder), folder)
 
 
 def trace_part(release: Path, folder: Path) -> None:
@@ -180,6 +194,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; default: all")
     parser.add_argument("--release", type=Path, help="the release's program, if it is built already")
+    parser.add_argument(
+        "--configs", type=Path, help="a folder of PTX with launch comments, for another batch"
+    )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
@@ -188,6 +205,8 @@ def main() -> None:
         for part in options.parts or parts:
             parts[part](release, Path(folder))
             print(flush=True)
+        if options.configs:
+            compare_batch(release, assemble_configs(options.configs, Path(folder)), Path(folder))
 
 
 if __name__ == "__main__":

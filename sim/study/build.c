@@ -312,7 +312,8 @@ static void add_shared_spilling(const Sweep *sweep, VariantList *list)
 static uint32_t least_cap_to_build(const Pipeline *pipeline, const VariantList *list)
 {
     const Subject *subject = pipeline->subject;
-    if (!pipeline_may_screen(pipeline) || subject->allocator != ALLOCATOR_PTXAS || subject_has_setmaxnreg(subject))
+    if (!pipeline_may_screen(pipeline) || subject->allocator != ALLOCATOR_PTXAS ||
+        subject_has_setmaxnreg(subject))
         return 0;
     uint32_t least = 0;
     for (const Variant *variant = list->items; variant < list->items + list->count; variant++)

@@ -124,7 +124,8 @@ void row_time_or_refuse(const Pipeline *pipeline, Row *row, Diag *diag)
 
 static Row *row_with_default_code(const Sweep *sweep)
 {
-    return &sweep->rows[(sweep->baseline->same_as ? sweep->baseline->same_as : sweep->baseline) - sweep->rows];
+    return &sweep
+                ->rows[(sweep->baseline->same_as ? sweep->baseline->same_as : sweep->baseline) - sweep->rows];
 }
 
 /* The default goes first: when it fails the input is at fault, and the others need not be tried. */

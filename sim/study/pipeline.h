@@ -152,7 +152,8 @@ bool row_predict(const Pipeline *pipeline, const Row *row, const ProgramEdit *ed
 /* screen.c: less effort for the rows that cannot win */
 
 bool pipeline_may_screen(const Pipeline *pipeline);
-/* Times, screens or skips every distinct row but `reference`, which has the default's code and its outcome. */
+/* Times, screens or skips every distinct row but `reference`, which has the default's code and its outcome.
+ */
 bool pipeline_screen(const Pipeline *pipeline, const Row *reference, Diag *diag);
 
 /* build.c */

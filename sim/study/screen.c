@@ -97,8 +97,8 @@ static bool spills_more(const Row *row, const Row *looser)
                                   row->resources.spill_store_bytes > looser->resources.spill_store_bytes);
 }
 
-/* What `row` takes at least, if its further spills make nothing cheaper than in `looser`: the busiest unit has
- * as much to do, and a wave takes as long. 0 where nothing follows. */
+/* What `row` takes at least, if its further spills make nothing cheaper than in `looser`: the busiest unit
+ * has as much to do, and a wave takes as long. 0 where nothing follows. */
 static double least_time(const Sweep *sweep, const Row *row, const Row *looser)
 {
     if (looser->status != ROW_OK || !spills_more(row, looser)) return 0;
@@ -121,7 +121,9 @@ static const Row *find_witness(const Screening *screening, const Row *row, size_
 static void skip_row(Row *row, const Row *witness)
 {
     row->status = ROW_SKIPPED;
-    row->reason = row_is_built(row) ? arena_format(&row->arena, "spills more than %s", witness->name) : arena_format(&row->arena, "not built, as %s is far too slow already", witness->name);
+    row->reason = row_is_built(row)
+                      ? arena_format(&row->arena, "spills more than %s", witness->name)
+                      : arena_format(&row->arena, "not built, as %s is far too slow already", witness->name);
 }
 
 static void skip_if_hopeless(const Screening *screening, size_t index)

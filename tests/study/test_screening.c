@@ -98,9 +98,21 @@ static void named_variants_are_timed_in_full(void **state)
 static void low_caps_are_built_after_all_when_nothing_rules_them_out(void **state)
 {
     (void)state;
-    const char *const argv[] = {program_path(), "sweep", kernel_path(), "--grid", "1", "--block", "128",
-                                "--arg", "buf:f32:65536", "--arg", "i32:1", "--set", "chip.kernel_launch_us=100",
-                                "--csv", NULL};
+    const char *const argv[] = {program_path(),
+                                "sweep",
+                                kernel_path(),
+                                "--grid",
+                                "1",
+                                "--block",
+                                "128",
+                                "--arg",
+                                "buf:f32:65536",
+                                "--arg",
+                                "i32:1",
+                                "--set",
+                                "chip.kernel_launch_us=100",
+                                "--csv",
+                                NULL};
     const char *csv = output_of(run_argv(argv));
     assert_contains(csv, ",cap=32,ok,");
     assert_null(strstr(csv, "skipped"));

@@ -116,7 +116,9 @@ static void add_variant_line(const Sweep *sweep, const Row *row, unsigned bar, T
     table_row(table, row != sweep->best ? STYLE_PLAIN : sweep->worth_changing ? STYLE_GOOD : STYLE_BOLD);
     table_cell(table, name_cell(sweep, row, out));
     if (!row_is_built(row)) {
-        table_remark(table, text_format(out, "%s: %s", row->status == ROW_SKIPPED ? "skipped" : "cannot build", row->reason));
+        table_remark(
+            table,
+            text_format(out, "%s: %s", row->status == ROW_SKIPPED ? "skipped" : "cannot build", row->reason));
         return;
     }
     table_cell(table, text_format(out, "%u", resources->registers));
