@@ -48,7 +48,16 @@ class Agreement(LabTest):
 
         exported = Path(self.enterContext(tempfile.TemporaryDirectory())) / "exported.trace"
         command("trace", LISTING, *LAUNCH.split(), "-o", exported)
+        page.select_option("#gpu", "toy")
         self.drop_file(exported)
+        self.assertEqual(page.input_value("#gpu"), "h100")
         page.fill("#caps", "24")
         page.fill("#flags", "--json")
         self.assert_agrees(exported.parent)
+
+        self.choose_file("rounded.sass", LISTING.read_bytes().replace(b" FFMA ", b" FFMA.RZ ", 1))
+        expect(page.locator("#file")).to_have_value("rounded.sass")
+        page.fill("#caps", "24")
+        page.fill("#flags", LAUNCH)
+        self.settle()
+        self.assertIn("assuming that it rounds to the nearest", self.text("#warnings"))

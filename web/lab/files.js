@@ -37,7 +37,8 @@ function changesFor(name, text) {
     if (name.endsWith(".ini")) return { gpu: name, set: [], variant: "" };
     if (name.endsWith(".exercises")) return { page: name };
     if (name === state.file) return {}; // a newer version, or the file that a link left out
-    const isTyped = /^\s*regsim\s+trace/im.test(text) && !/^\s*regs\s+\d/im.test(text);
+    // Real code seldom fits on the toy. Only an exported trace has a `code` block.
+    const isTyped = /regsim\s+trace/i.test(text) && !/^\s*code\s*\{/im.test(text);
     const gpu = state.gpu === "toy" && !isTyped ? { gpu: BLANK_SETUP.gpu, set: [] } : {};
     return { ...setupFor(name), ...gpu };
 }

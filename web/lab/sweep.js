@@ -12,6 +12,9 @@ async function runForPage(runner, words, files) {
     const outcome = await runner.run(jobOf([...words, "--html", PAGE], files, [PAGE]));
     if (!outcome) return null;
     const data = JSON.parse(outcome.written[PAGE]?.match(DATA)?.[1] ?? "null");
+    // Those of core/host.c reach standard error only.
+    const warnings = [...outcome.errors.matchAll(/^warning: (.*)/gm)].map(([, text]) => text);
+    if (data) data.warnings = [...new Set([...data.warnings, ...warnings])];
     const transcript = `$ regsim ${lineOf(words)}\n${outcome.errors}${outcome.output}`;
     return { data, transcript, errors: outcome.errors || "regsim: these flags give no charts" };
 }
@@ -38,6 +41,7 @@ export async function sweepOf(runner, setup, files) {
     if (added && !variants.some(({ name }) => name === added.name)) {
         const next = variants.findIndex(({ name, cap }) => name !== "default" && cap > added.cap);
         variants.splice(next < 0 ? variants.length : next, 0, added);
+        sweep.data.warnings = [...new Set([...sweep.data.warnings, ...(alone.data?.warnings ?? [])])];
         added.notes.push("not part of the sweep, so the verdict leaves it out");
     }
     return { ...sweep, transcript: `${sweep.transcript}\n${alone.transcript}` };
