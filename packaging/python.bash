@@ -21,9 +21,9 @@ fetch_python_environment() {
 build_wheel() {
     local work=$root/build-wheel
     install_packages "${BUILD_PACKAGES[@]}" python3-venv
-    if [[ ! -x $work/tools/bin/auditwheel ]]; then
+    if [[ ! -x $work/tools/bin/wheel ]]; then
         quietly python3 -m venv "$work/tools"
-        quietly "$work/tools/bin/pip" install --no-compile scikit-build-core auditwheel patchelf
+        quietly "$work/tools/bin/pip" install --no-compile scikit-build-core auditwheel patchelf wheel
     fi
     rm -f "$work"/*.whl "$root"/dist/regsim-*.whl
     say "building the wheel in $work"
@@ -31,5 +31,7 @@ build_wheel() {
         --wheel-dir "$work" "$root" || fail "the wheel's build failed"
     PATH=$work/tools/bin:$PATH quietly auditwheel repair --exclude 'libcuda.so*' --exclude 'libcupti.so*' \
         --wheel-dir "$root/dist" "$work"/*.whl || fail "auditwheel could not repair the wheel"
+    quietly "$work/tools/bin/python" "$root/packaging/add_licences.py" "$root"/dist/regsim-*.whl ||
+        fail "could not add the libraries' licences to the wheel"
     say "wrote" "$root"/dist/regsim-*.whl
 }

@@ -1,15 +1,17 @@
 """The public calls. Their keywords are the command's flags, with _ for -."""
 
+import collections
 import importlib
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, overload
 
 from ._calls import announce, ask, check, run_batch, run_call
 from ._errors import Error
 from ._job import Code, Job
 from ._library import Format
+from ._options import items_of, spell
 from ._results import Audit, Diff, Gpu, Gpus, Kernels, Occupancy, Prediction, Study, Sweep, build
 
 Shape = int | Sequence[int] | str
@@ -21,9 +23,18 @@ _ADAPTERS = {"triton": ".triton", "numba": "._numba", "numba_cuda": "._numba", "
 _COMMON_OPTIONS = ("progress", "jobs", "width", "colour", "unicode", "details", "no_cache")
 
 
-def _job_for(source: object, options: Mapping[str, Any]) -> Job:
+def _has_own_options(source: object) -> bool:
+    return isinstance(source, tuple) and len(source) == 2 and isinstance(source[1], Mapping)
+
+
+def _is_several(source: object) -> bool:
+    is_file = hasattr(source, "read")
+    return isinstance(source, list | tuple | Iterator) and not _has_own_options(source) and not is_file
+
+
+def _job_for(source: Any, options: Mapping[str, Any]) -> Job:
     given = {name: value for name, value in options.items() if value is not None}
-    if isinstance(source, tuple) and len(source) == 2 and isinstance(source[1], Mapping):
+    if _has_own_options(source):
         return _job_for(source[0], {**given, **source[1]})
     if isinstance(source, str) and ("\n" in source or "__global__ " in source):
         return Job(Code(source), given)
@@ -39,8 +50,13 @@ def _job_for(source: object, options: Mapping[str, Any]) -> Job:
             return job
     raise Error(
         f"a {type(source).__name__} is no input: give a path, source text, bytes, "
-        "or a kernel of Triton, Numba or CuPy"
+        "or a kernel of Triton, Numba or CuPy with no [grid] after it"
     )
+
+
+def _reusable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """A generator would be spent on the first input."""
+    return {name: list(value) if isinstance(value, Iterator) else value for name, value in options.items()}
 
 
 def _for_display(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -48,8 +64,26 @@ def _for_display(options: Mapping[str, Any]) -> dict[str, Any]:
     return {"details": "ipykernel" in sys.modules, **options}
 
 
+def _name_of(job: Job) -> str:
+    return job.input.name if isinstance(job.input, Code) else os.fsdecode(job.input)
+
+
+def _batch_of(sources: list[Any], options: Mapping[str, Any]) -> list[Job]:
+    """Inputs of one name are labelled with their places in the list, and their own options that are short."""
+    if not sources:
+        raise Error("the list of sources is empty")
+    jobs = [_job_for(source, options) for source in sources]
+    names = collections.Counter(map(_name_of, jobs))
+    for place, (source, job) in enumerate(zip(sources, jobs, strict=True)):
+        if names[_name_of(job)] > 1:
+            own = source[1] if _has_own_options(source) else {}
+            words = [f"{name}={value}" for name, value in own.items() if isinstance(value, int | float | str)]
+            job.options.setdefault("label", " ".join([f"{_name_of(job)}[{place}]", *words]))
+    return jobs
+
+
 @overload
-def sweep(source: list[Any], /, **options: Any) -> Study: ...
+def sweep(source: list[Any] | Iterator[Any], /, **options: Any) -> Study: ...
 @overload
 def sweep(source: object, /, *, vary: Mapping[str, Iterable[Any]], **options: Any) -> Study: ...
 @overload
@@ -64,21 +98,20 @@ def sweep(
     gpu: str | os.PathLike[str] | None = ...,
     **options: Any,
 ) -> Sweep: ...
-def sweep(source: object, /, **options: Any) -> Any:
+def sweep(source: Any, /, **options: Any) -> Any:
     """Compares the variants of a kernel, such as its builds under each of `caps`.
 
     `source` is a path, source text, bytes, or a kernel of Triton, Numba or CuPy. `args` has a number, array,
     tensor or --arg text for each parameter. The result is a Study for a list of sources, in which an item may
     be `(source, {its own options})`, for `vary` and for several GPUs; and a Program for a whole recording.
     """
-    if not isinstance(source, list):
+    if not _is_several(source):
         job = _job_for(source, options)
         return run_call("sweep", [job.input], _for_display(job.options), Sweep)
+    options = _reusable(options)
     common = {name: options.pop(name) for name in _COMMON_OPTIONS if name in options}
-    study = run_batch([_job_for(item, options) for item in source], common)
+    study = run_batch(_batch_of(list(source), options), common, needs_one=True)
     failures = [f"{each.input} is left out: {each.error}" for each in study.sweeps if each.error]
-    if len(failures) == len(source):
-        raise Error(study.sweeps[0].error or "", study)
     announce([*study.warnings, *failures])
     return study
 
@@ -124,28 +157,48 @@ def run(source: object, /, **options: Any) -> Prediction:
     return _prediction(run_call("run", [job.input], _for_display(job.options), Sweep))
 
 
-def _shared_options(a: dict[str, Any], b: dict[str, Any]) -> dict[str, Any]:
-    """A diff has one set of options, but other packages' kernels bring some of their own."""
+def _outline(job: Job) -> dict[str, list[str | None]]:
+    """What the library would be told of each keyword."""
+    keywords = {**job.options, "progress": None}
+    outline: dict[str, list[str | None]] = {}
+    if "args" in keywords or "variables" in keywords:
+        from ._arguments import Identities, argument_texts
 
-    def outline(name: str, value: Any) -> str:
-        is_list = name == "args" and isinstance(value, list)
-        return repr([item if isinstance(item, str) else None for item in value] if is_list else value)
+        outline["args"] = [
+            *argument_texts(keywords.pop("args", None), keywords.pop("variables", None), Identities())
+        ]
+    return outline | {name: [text for _, text in spell({name: value})] for name, value in keywords.items()}
 
-    unlike = {name for name in {*a, *b} if outline(name, a.get(name)) != outline(name, b.get(name))}
-    if needed := sorted(unlike - {"kernel", "include"}):
+
+def _shared_options(a: Job, b: Job) -> dict[str, Any]:
+    """A diff has one set of options, but each side may bring some of its own."""
+    shared = dict(a.options)
+    unlike = {name for name in {*a.options, *b.options} if a.options.get(name) is not b.options.get(name)}
+    if "include" in unlike:
+        shared["include"] = [path for job in (a, b) for path in items_of(job.options.get("include") or ())]
+    if isinstance(a.input, Code) and isinstance(b.input, Code) and a.input.data != b.input.data:
+        if a.options.get("kernel") != b.options.get("kernel"):
+            shared.pop("kernel", None)  # the library takes each input's only kernel
+        unlike.discard("kernel")
+    first, second = (
+        _outline(Job(job.input, {name: job.options.get(name) for name in unlike - {"include"}}))
+        for job in (a, b)
+    )
+    if differing := sorted(name for name in first if first[name] != second[name]):
         raise Error(
-            f"a diff has one launch, and these kernels differ in {needed[0]}: use regsim.sweep([a, b])"
+            f"a diff has one launch, and these kernels differ in {differing[0]}: use regsim.sweep([a, b])"
         )
-    return {name: value for name, value in a.items() if name not in unlike}
+    return shared
 
 
 def diff(a: object, b: object = None, /, **options: Any) -> Diff:
     """Compares two sources under one launch, or one source under two values of `variant`, `gpu` or `toolkit`."""
+    options = _reusable(options)
     jobs = [_job_for(source, options) for source in (a, b) if source is not None]
     if not jobs:
         raise Error("diff needs an input")
     inputs = [job.input for job in jobs]
-    return run_call("diff", inputs, _for_display(_shared_options(jobs[0].options, jobs[-1].options)), Diff)
+    return run_call("diff", inputs, _for_display(_shared_options(jobs[0], jobs[-1])), Diff)
 
 
 def trace(source: object, /, **options: Any) -> str:
@@ -162,9 +215,13 @@ def kernels(source: str | bytes | os.PathLike[str] | Code, /, **options: Any) ->
     return run_call("kernels", [job.input], job.options, Kernels)
 
 
-def audit(*sources: str | bytes | os.PathLike[str] | Code, **options: Any) -> Audit:
+def audit(*sources: Any, **options: Any) -> Audit:
     """Ranks the kernels of files and folders by what is worth a look. It needs no launch."""
-    return run_call("audit", [_job_for(source, options).input for source in sources], options, Audit)
+    each = [item for source in sources for item in (source if _is_several(source) else [source])]
+    if not all(isinstance(source, str | bytes | os.PathLike | Code) for source in each):
+        raise Error("an audit takes paths, source text or bytes, under one set of options")
+    jobs = [_job_for(source, {}) for source in each]
+    return run_call("audit", [job.input for job in jobs], options, Audit)
 
 
 def occupancy(*, regs: int, block: Shape, **options: Any) -> Occupancy:

@@ -1,6 +1,8 @@
 """Turns Python's values into the text of `--arg`."""
 
 import contextlib
+import ctypes
+import math
 import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -46,11 +48,30 @@ class Contents(contextlib.ExitStack):
         super().__init__()
         self._takes_reals = reals
         self._fills: dict[tuple[Allocation, int, int, str], str] = {}
+        self._has_large_array = False
+        self.has_split_array = False
+
+    def notes(self, warnings: Iterable[str]) -> tuple[str, ...]:
+        """Where the kernel did not get what it was given. `warnings` are the library's."""
+        notes = []
+        if self._has_large_array and any("made-up" in text for text in warnings):
+            notes.append(
+                f"an array of over {MOST_COPIED_BYTES >> 30} GiB is not read, so its data is made up"
+            )
+        if self.has_split_array:
+            notes.append(
+                "assuming that overlapping arrays have a copy each: "
+                "a struct's first pointer can share its memory with later arguments, and its others cannot"
+            )
+        return tuple(notes)
 
     def fill(self, region: _Region) -> str:
         read = region.allocation.read
         is_left_out = "f" in region.element and not self._takes_reals
-        if not read or is_left_out or region.high - region.low > MOST_COPIED_BYTES:
+        if not read or is_left_out:
+            return ""
+        if region.high - region.low > MOST_COPIED_BYTES:
+            self._has_large_array = True
             return ""
         key = region.allocation, region.low, region.high, region.element
         if key not in self._fills:
@@ -63,6 +84,13 @@ class Contents(contextlib.ExitStack):
         np.save(file, data.view(f"<{element[0].replace('b', 'u')}{element_bytes(element)}"))
         file.flush()
         return f":file=/proc/self/fd/{file.fileno()}"
+
+
+class Identities(Contents):
+    """Names the data of arrays and reads none, so that two lists of arguments can be compared."""
+
+    def fill(self, region: _Region) -> str:
+        return f":{region.allocation.key}+{region.low}" if region.allocation.read else ""
 
 
 def _regions_of(views: Iterable[View]) -> list[_Region]:
@@ -116,6 +144,12 @@ def _classify(value: Any, is_field: bool = False) -> Any:
         return value
     if isinstance(value, tuple) and not is_field:
         return tuple(_classify(field, is_field=True) for field in value)
+    if isinstance(value, ctypes.c_void_p):
+        return f"u64:{value.value or 0}"
+    if isinstance(value, ctypes._Pointer | ctypes.c_char_p | ctypes.c_wchar_p):
+        raise Error("a ctypes pointer has no size: give the array that it points to")
+    if isinstance(value, float) and math.isnan(value):
+        raise Error("give nan a type, as in numpy.float32('nan')")
     if isinstance(value, int | float) and not is_field:
         return repr(float(value) if isinstance(value, float) else int(value))  # the library finds its type
     if isinstance(value, int | float | complex):
@@ -136,6 +170,8 @@ def _sets_variable(value: Any) -> bool:
 class _Writer:
     def __init__(self, contents: Contents, values: list[Any]) -> None:
         self._contents = contents
+        self._position: int | None = None  # of the argument in hand, which cannot be an alias of itself
+        self._placed: list[tuple[View, object]] = []  # each with what stands for its buffer
         fields = [field for value in values for field in (value if isinstance(value, tuple) else [value])]
         self._regions = _regions_of(field for field in fields if isinstance(field, View))
 
@@ -146,10 +182,25 @@ class _Writer:
             if region.allocation == view.allocation and region.low <= view.start < region.high
         )
         offset = f":offset={view.start - region.low}" if view.start > region.low else ""
-        if region.position:
+        is_alias = region.position is not None and region.position != self._position
+        if not is_alias and region.position is None:
+            region.position = position
+        is_shared = is_alias or (position is not None and region.position == position)
+        self._place(view, id(region) if is_shared else object())
+        if is_alias:
             return f"alias:{region.position}{offset}"
-        region.position = position
         return f"buf:{region.element}:{region.count}{offset}{self._contents.fill(region)}"
+
+    def _place(self, view: View, buffer: object) -> None:
+        low, high = view.span
+        self._contents.has_split_array |= any(
+            other.allocation == view.allocation
+            and its != buffer
+            and other.span[0] < high
+            and low < other.span[1]
+            for other, its in self._placed
+        )
+        self._placed.append((view, buffer))
 
     def _over(self, over: Over) -> str:
         view = view_of(over.array)
@@ -169,9 +220,13 @@ class _Writer:
         return ["u64:0" if value is None else value]
 
     def text(self, value: Any, position: int | None) -> str:
+        self._position = position
         if isinstance(value, tuple):
-            parts = (self._fields(field, None if i else position) for i, field in enumerate(value))
-            return "struct:" + ",".join(text for part in parts for text in part)
+            texts: list[str] = []
+            for field in value:
+                has_pointer = any(re.search(r"\b(buf|alias|tmap|tex):", text) for text in texts)
+                texts += self._fields(field, None if has_pointer else position)
+            return "struct:" + ",".join(texts)
         fields = self._fields(value, position)
         is_raw_bits = isinstance(value, np.void) or _is_nan(value)
         return "struct:" + ",".join(fields) if is_raw_bits or len(fields) > 1 else fields[0]

@@ -68,7 +68,7 @@ def _dense_strides(shape: tuple[int, ...], itemsize: int, order: str = "C") -> t
 
 def element_of(dtype: np.dtype[Any]) -> str:
     """Complex numbers are pairs of reals. Records and strings are bytes."""
-    if dtype.hasobject or dtype.kind == "T" or dtype.char in "gG":
+    if dtype.hasobject or dtype.kind in "TU" or dtype.char in "gG":
         raise Error(f"a GPU has no type like {dtype}")
     if dtype.name == "bfloat16":
         return "bf16"
@@ -113,10 +113,16 @@ def _host_view(array: NDArray[Any], keeps_strides: bool) -> View:
     is_dense = high - low == array.nbytes and min(array.strides, default=0) >= 0
     if array.dtype.isnative and (keeps_strides or is_dense):
         return view
-    if array.nbytes > MOST_COPIED_BYTES:
-        return view_without_data(array, array.shape, _dense_strides(array.shape, array.itemsize), array.dtype)
     order: Any = "C" if 0 in array.strides else "K"
-    return _numpy_view(np.array(array, array.dtype.newbyteorder("="), order=order))
+    native = array.dtype.newbyteorder("=")
+    if array.nbytes <= MOST_COPIED_BYTES:
+        return _numpy_view(np.array(array, native, order=order))
+
+    def read(low: int, high: int) -> Bytes:
+        return np.ascontiguousarray(array, native).reshape(-1).view(np.uint8)[low:high]
+
+    view = view_without_data(array, array.shape, _dense_strides(array.shape, array.itemsize), native)
+    return replace(view, allocation=replace(view.allocation, read=read))
 
 
 def _torch_view(tensor: Any) -> View:
@@ -165,7 +171,7 @@ def view_of(value: Any, keeps_strides: bool = False) -> View | None:
         return _torch_view(value)
     if interface := getattr(value, "__cuda_array_interface__", None):
         return _device_view(value, interface)
-    if isinstance(value, str | np.generic | int | float | complex | tuple | list) or value is None:
+    if isinstance(value, str | np.generic | int | float | complex | tuple | list | range) or value is None:
         return None
     array = np.asarray(memoryview(value) if isinstance(value, bytes) else value)
     if array.ndim == 0 and not isinstance(value, np.ndarray):

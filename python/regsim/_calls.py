@@ -1,8 +1,10 @@
 """From jobs to results: spells the options, makes the call, and raises what went wrong."""
 
 import contextlib
+import dataclasses
 import json
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -29,6 +31,9 @@ def announce(texts: Iterable[str]) -> None:
 
 def ask(name: str, asked: Sequence[tuple[Sequence[Input], Mapping[str, Any]]], reals: bool = True) -> Answer:
     """`asked` is the inputs and the keywords; a batch has them again for each of its jobs."""
+    progress = asked[0][1].get("progress")
+    if progress is not None and not callable(progress):
+        raise Error(f"progress is a function of (stage, done, total), not {progress!r}")
     with contextlib.ExitStack() as stack:
         questions, contents = [], None
         for inputs, given in asked:
@@ -38,9 +43,18 @@ def ask(name: str, asked: Sequence[tuple[Sequence[Input], Mapping[str, Any]]], r
                 from ._arguments import Contents, argument_texts  # the command starts faster without NumPy
 
                 contents = contents or stack.enter_context(Contents(reals))
+                if keywords.get("arg") is not None:
+                    raise Error("give args=, which takes the text of --arg too, and not arg= beside it")
                 keywords["arg"] = argument_texts(args, variables, contents)
             questions.append(Question(inputs, list(spell(keywords))))
-        return call(name, questions, asked[0][1].get("progress"))
+        answer = call(name, questions, progress, stack.pop_all())
+    notes = contents.notes(answer.warnings) if contents else ()
+    return dataclasses.replace(answer, error=_as_keywords(answer.error), notes=notes)
+
+
+def _as_keywords(error: str) -> str:
+    unknown = re.fullmatch(r"[\w ]+ has no option ('.*)", error)
+    return f"this call has no keyword {unknown[1].replace('-', '_')}" if unknown else error
 
 
 def result_of(answer: Answer, kind: type[_Result]) -> _Result | None:
@@ -50,13 +64,14 @@ def result_of(answer: Answer, kind: type[_Result]) -> _Result | None:
     shape: Any = kind
     if kind is Sweep:
         shape = Study if "sweeps" in data else Program if "launches" in data else Sweep
-    result: _Result = build(shape, data, _reports=answer.reports)
+    warned = (*data.get("warnings", ()), *answer.notes)
+    result: _Result = build(shape, data, _reports=answer.reports, warnings=warned)
     return result
 
 
 def check(answer: Answer, result: Result | None) -> None:
     """Warns of the answer's warnings, and raises its error."""
-    announce(answer.warnings)
+    announce(answer.warnings + answer.notes)
     if answer.status == Status.OUT_OF_MEMORY:
         raise MemoryError("regsim ran out of memory: try jobs=1")
     if answer.status != Status.OK:
@@ -71,25 +86,13 @@ def run_call(name: str, inputs: Sequence[Input], options: Mapping[str, Any], kin
     return result
 
 
-def run_batch(jobs: Sequence[Job], common: Mapping[str, Any], *, reals: bool = True) -> Study:
+def run_batch(
+    jobs: Sequence[Job], common: Mapping[str, Any], *, reals: bool = True, needs_one: bool = False
+) -> Study:
     """A job that fails has an `error`, and loses no other. The caller announces the warnings."""
     answer = ask("batch", [([], common), *(([job.input], job.options) for job in jobs)], reals)
     study = result_of(answer, Study)
-    if study is None:
-        check(answer, None)
+    if study is None or (needs_one and all(sweep.error for sweep in study.sweeps)):
+        check(answer, study)
     assert study is not None
     return study
-
-
-def architecture_for(options: Mapping[str, Any]) -> int:
-    """90 for sm_90: what another compiler has to compile for, given these keywords."""
-    varied = options.get("vary")
-    names = varied.get("gpu") if isinstance(varied, Mapping) else None
-    spelt = [value or "" for _, value in spell({"gpu": names or options.get("gpu") or "h100"})]
-    found = set()
-    for name in ",".join(spelt).split(","):
-        answer = ask("gpus", [([], {"gpu": name, "set": options.get("set")})])
-        if answer.status != Status.OK:
-            check(answer, None)
-        found.add(int(json.loads(answer.reports[Format.JSON])["values"]["chip.arch"]))
-    return min(found)  # PTX runs on later GPUs too

@@ -11,6 +11,7 @@ from ._arguments import argument_list
 from ._errors import Error
 from ._job import Code, Job
 from ._nvrtc import job_from_source
+from ._options import joined
 
 
 def _as_cupy_passes(value: Any) -> Any:
@@ -40,7 +41,7 @@ def job_for(kernel: Any, options: dict[str, Any]) -> Job:
     flags = [*assemble_cupy_compiler_options(tuple(kernel.options)), "-ftz=true"]
     if kernel.backend == "nvcc":
         words = [word for flag in flags for word in ([flag] if flag.startswith("-I") else flag.split())]
-        return Job(Code(source, options.get("kernel", "module")), {"nvcc_flag": words, **options})
+        return Job(Code(source, options.get("kernel", "module")), joined({"nvcc_flag": words}, options))
     expressions: tuple[str, ...] = (state["name_expressions"] if state else kernel.name_expressions) or ()
     if len(expressions) == 1:
         options.setdefault("kernel", expressions[0])

@@ -1,6 +1,7 @@
 """Where the library, the command and NVIDIA's wheels are."""
 
 import importlib.util
+import os
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -11,9 +12,17 @@ _TOOL_FOLDERS = {"nvidia": ("cu[0-9]*/bin", "cuda_*/bin"), "triton": ("backends/
 
 
 def built_file(folder: str, name: str) -> Path:
-    """The wheel's own, or else that of the checkout which the package is imported from."""
-    installed = _PACKAGE / folder / name
-    return installed if installed.exists() else _PACKAGE.parents[1] / "build" / name
+    """The wheel's own, or that of the checkout which the package is imported from."""
+    checkout = _PACKAGE.parents[1]
+    is_checkout = _PACKAGE.parent.name == "python" and (checkout / "CMakeLists.txt").exists()
+    return checkout / "build" / name if is_checkout else _PACKAGE / folder / name
+
+
+def input_path(path: str | os.PathLike[str]) -> str | os.PathLike[str]:
+    """As for the command, "workloads/..." names a bundled file where there is no other."""
+    bundled = _PACKAGE / "share/regsim" / path
+    is_bundled = os.fspath(path).startswith("workloads/") and not os.path.lexists(path) and bundled.exists()
+    return bundled if is_bundled else path
 
 
 def tool_path() -> str:

@@ -4,13 +4,14 @@ import contextlib
 import ctypes
 import enum
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from ctypes import c_char_p, c_int, c_size_t, c_void_p
 from dataclasses import dataclass
 from typing import Any
 
-from ._files import built_file, tool_path
+from ._files import built_file, input_path, tool_path
 from ._job import Code, Input
 
 Progress = Callable[[str, int, int], object]
@@ -47,6 +48,7 @@ class Answer:
     error: str
     warnings: tuple[str, ...]
     reports: dict[Format, str]
+    notes: tuple[str, ...] = ()  # the package's own warnings
 
 
 _PROGRESS_CALLBACK = ctypes.CFUNCTYPE(None, c_void_p, c_char_p, c_size_t, c_size_t)
@@ -89,7 +91,8 @@ _ATOI = ctypes.CDLL(None).atoi
 
 
 def _decode(text: bytes) -> str:
-    return text.decode(errors="replace")
+    """The number of the file that held an array means nothing after the call."""
+    return re.sub(r"(?<=:file=)/proc/self/fd/\d+", "ARRAY", text.decode(errors="replace"))
 
 
 def version() -> str:
@@ -105,7 +108,7 @@ def _options_for(question: Question) -> Iterator[int]:
                 data = given.data.encode() if isinstance(given.data, str) else bytes(given.data)
                 _c.regsim_options_add_bytes(options, os.fsencode(given.name), data, len(data))
             else:
-                _c.regsim_options_add_path(options, os.fsencode(given))
+                _c.regsim_options_add_path(options, os.fsencode(input_path(given)))
         for name, value in question.options:
             _c.regsim_options_add(options, name.encode(), None if value is None else os.fsencode(value))
         yield options
@@ -132,7 +135,10 @@ def _take_answer(result: int | None) -> Answer:
 class _Call:
     """Runs on a thread of its own, so that the caller's thread can take a signal and cancel it."""
 
-    def __init__(self, name: str, questions: Sequence[Question], progress: Progress | None) -> None:
+    def __init__(
+        self, name: str, questions: Sequence[Question], progress: Progress | None, files: contextlib.ExitStack
+    ) -> None:
+        self._files = files
         self._name, self._questions, self._progress = name, questions, progress
         self._is_cancelled = ctypes.create_string_buffer(b"0")
         self._finished = threading.Event()
@@ -165,7 +171,7 @@ class _Call:
 
     def _work(self) -> None:
         try:
-            with contextlib.ExitStack() as stack:
+            with self._files, contextlib.ExitStack() as stack:
                 common, *each = (stack.enter_context(_options_for(asked)) for asked in self._questions)
                 _c.regsim_options_on_cancel(common, _ATOI, self._is_cancelled)
                 callback = _PROGRESS_CALLBACK(self._report_progress)
@@ -179,6 +185,11 @@ class _Call:
             self._finished.set()
 
 
-def call(name: str, questions: Sequence[Question], progress: Progress | None) -> Answer:
-    """Calls regsim_NAME. Only a batch has several questions: what is common, then each input's own."""
-    return _Call(name, questions, progress).answer()
+def call(
+    name: str, questions: Sequence[Question], progress: Progress | None, files: contextlib.ExitStack
+) -> Answer:
+    """Calls regsim_NAME. Only a batch has several questions: what is common, then each input's own.
+
+    `files` is closed when the library returns, which a caller that is interrupted twice does not wait for.
+    """
+    return _Call(name, questions, progress, files).answer()

@@ -19,9 +19,10 @@ from numba.cuda.typing.typeof import typeof
 
 from ._arguments import argument_list, blaming
 from ._arrays import View, element_bytes, view_of, view_without_data
-from ._calls import architecture_for
 from ._errors import Error
 from ._job import Code, Job
+from ._models import architecture_for
+from ._options import joined
 
 _compiled: weakref.WeakKeyDictionary[Any, dict[Any, str]] = weakref.WeakKeyDictionary()
 _SIMPLE_TEXT = re.compile(r"(?P<buffer>buf:)?(?P<element>[iuf](8|16|32|64)):(?P<number>[^:]+)(:.*)?")
@@ -40,7 +41,9 @@ def _read_text(text: str) -> Any:
             dtype = np.dtype(f"{parts['element'][0]}{element_bytes(parts['element'])}")
             if not parts["buffer"]:
                 return dtype.type(parts["number"])
-            return _Array(view_without_data(text, (int(parts["number"]),), (dtype.itemsize,), dtype), text)
+            digits, suffix = parts["number"].rstrip("KMG"), parts["number"].lstrip("0123456789")
+            count = int(digits) << 10 * ["", "K", "M", "G"].index(suffix)
+            return _Array(view_without_data(text, (count,), (dtype.itemsize,), dtype), text)
     except (ValueError, TypeError, OverflowError):
         pass
     raise Error(
@@ -127,6 +130,8 @@ def job_for(kernel: Any, options: dict[str, Any]) -> Job:
         raise Error(
             "of Numba's objects, regsim takes a kernel as numba.cuda.jit gives it, with grid= and block="
         )
+    if not {"grid", "block"} <= options.keys():
+        raise Error("give grid= and block=, as in kernel[grid, block]")
     values = argument_list(options.pop("args", None))
     code = kernel.py_func.__code__
     declared = _declared_signature(kernel, options.pop("signature", None))
@@ -151,4 +156,4 @@ def job_for(kernel: Any, options: dict[str, Any]) -> Job:
     own = {"kernel": _plain_name(kernel), "numba": True, "include": os.path.dirname(code.co_filename) or None}
     if cap := kernel.targetoptions.get("max_registers"):
         own["nvcc_flag"] = f"-maxrregcount={cap}"
-    return Job(Code(builds[key], code.co_name), {**own, **options, "args": parameters})
+    return Job(Code(builds[key], code.co_name), joined(own, options) | {"args": parameters})

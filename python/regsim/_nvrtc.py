@@ -6,13 +6,16 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ._calls import architecture_for
 from ._errors import Error, MissingToolError
 from ._job import Code, Job
+from ._models import architecture_for
 
 # NVRTC would pass these on to its own ptxas.
 _FOR_PTXAS = re.compile(
     r"--?(maxrregcount|fmad|Xptxas|ptxas-options|rdc|relocatable-device-code|G$|device-debug)"
+)
+_TAKES_A_VALUE = re.compile(
+    r"--?(maxrregcount|fmad|Xptxas|ptxas-options|rdc|relocatable-device-code|arch|gpu-architecture)"
 )
 _TARGET = re.compile(r"(-arch|--arch|--gpu-architecture)[= ]\w+?_(?P<arch>\d+[af]?)$")
 
@@ -35,7 +38,6 @@ def _output(program: ctypes.c_void_p, what: str) -> bytes:
     return text.value
 
 
-@functools.lru_cache(maxsize=64)
 def _compile(
     source: str, name: str, flags: tuple[str, ...], expression: str | None
 ) -> tuple[bytes, str | None]:
@@ -57,12 +59,18 @@ def _compile(
         nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
 
 
+def _with_values(flags: Sequence[str]) -> list[str]:
+    """NVRTC also takes a flag's value from the next item."""
+    items = iter(flags)
+    return [f"{flag}={next(items, '')}" if _TAKES_A_VALUE.fullmatch(flag) else flag for flag in items]
+
+
 def job_from_source(source: str, flags: Sequence[str], options: dict[str, Any], is_expression: bool) -> Job:
     """With `is_expression`, `options["kernel"]` is C++ that names the kernel, and may instantiate a template."""
     for name in "define", "include", "nvcc_flag":
         if name in options:
             raise Error(f"NVRTC compiles this kernel with its own options, so put {name}= among those")
-    arch = str(architecture_for(options))
+    arch, flags = str(architecture_for(options)), _with_values(flags)
     asked = [match["arch"] for flag in flags if (match := _TARGET.match(flag))]
     target = next((name for name in asked if name.rstrip("af") == arch), arch)
     flags = (*(flag for flag in flags if not _TARGET.match(flag)), f"-arch=compute_{target}")

@@ -71,7 +71,8 @@ class Result(Record):
         """The rows of the command's CSV, as a `pandas.DataFrame`."""
         import pandas
 
-        return pandas.read_csv(io.StringIO(self.to_csv()))
+        names = dict.fromkeys(("kernel", "symbol", "input", "code"), str)  # even "null" or "1e5"
+        return pandas.read_csv(io.StringIO(self.to_csv()), dtype=names, keep_default_na=False, na_values=[""])
 
     def to_html(self) -> str:
         """The page of charts, which works offline."""
@@ -165,7 +166,10 @@ class Sweep(Result):
     variants: tuple[Variant, ...]
 
     def __getitem__(self, name: str) -> Variant:
-        return {variant.name: variant for variant in self.variants}[name]
+        by_name = {variant.name: variant for variant in self.variants}
+        if name not in by_name:
+            raise KeyError(f"{name!r} is none of the variants: {', '.join(by_name)}")
+        return by_name[name]
 
     __iter__ = None  # or Python would count through __getitem__
 
@@ -182,12 +186,7 @@ class Study(Result):
     axes: tuple[str, ...]
     fastest: int | None
     sweeps: tuple[Sweep, ...]
-
-    @property
-    def ranking(self) -> tuple[int, ...]:
-        """The indices of the sweeps that have a time, the fastest first."""
-        times = {i: sweep[sweep.best].time_us or 0 for i, sweep in enumerate(self.sweeps) if sweep.best}
-        return tuple(sorted(times, key=times.__getitem__))
+    ranking: tuple[int, ...]  # the indices of those that have a time, the fastest first
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Kernel Tuner with regsim as its measurement, so that its search strategies run with no GPU."""
 
 import contextlib
+import hashlib
 import importlib.util
 import inspect
 import os
@@ -21,12 +22,15 @@ from . import _api, _nvrtc
 from ._calls import announce, run_batch
 from ._errors import Error
 from ._job import Code, Job
+from ._library import version
+from ._options import joined, spell
 from ._results import Sweep
 
 __all__ = ["tune_kernel"]
 
 _BATCH_SIZE = 16  # nvdisasm starts once for each batch, and a time limit is checked between them
 _NEEDING_A_GPU = ("observers", "texmem_args", "simulation_mode", "parallel")
+_MOVING_NO_TIME = ("gpu", "set", "jobs", "progress", "no_cache")  # the first two show in the values
 _swapping_runners = threading.Lock()
 
 Params = Mapping[str, Any]
@@ -70,7 +74,11 @@ class _Device:
         self._predicted: dict[str, dict[str, Any]] = {}
         self._announced: set[str] = set()
         model = _api.gpu(options.get("gpu", "h100"), set=options.get("set"))
-        self.name = f"regsim's model of {model.name}"  # so that no cache mixes predictions with measurements
+        self._uses_nvcc = source.lang == "PYCUDA" or not _has_cuda_bindings()
+        # Kernel Tuner refuses a cache file of another device, so the name covers all that moves a time.
+        others = {name: options[name] for name in sorted(options) if name not in _MOVING_NO_TIME}
+        facts = sorted(model.values.items()), list(spell(others)), source.lang, self._uses_nvcc, version()
+        self.name = f"regsim's model of {model.name} ({hashlib.sha256(repr(facts).encode()).hexdigest()[:8]})"
         self.max_threads = 1024
         self.dev = self  # create_kernel_instance looks there for max_threads
 
@@ -97,8 +105,8 @@ class _Device:
                 cupy.RawModule(code=source, options=tuple(self._flags), name_expressions=[instance.name]),
                 options,
             )
-        if self._source.lang == "PYCUDA" or not _has_cuda_bindings():
-            return Job(Code(source, f"{instance.name}.cu"), {**options, "nvcc_flag": self._flags})
+        if self._uses_nvcc:
+            return Job(Code(source, f"{instance.name}.cu"), joined({"nvcc_flag": self._flags}, options))
         home = find_cuda_home()
         flags = [*self._flags, *([f"-I{home}/include"] if home else [])]
         return _nvrtc.job_from_source(source, flags, options, is_expression=True)
@@ -120,7 +128,15 @@ class _Device:
             jobs = self._options.get("jobs") or len(os.sched_getaffinity(0))
             with ThreadPoolExecutor(jobs) as pool:
                 batch = list(pool.map(self._job_for, instances))
-            study = run_batch(batch, {"variants": "default", "no_advice": True, "jobs": jobs})
+            study = run_batch(
+                batch,
+                {
+                    "variants": "default",
+                    "no_advice": True,
+                    "jobs": jobs,
+                    "progress": self._options.get("progress"),
+                },
+            )
         finally:
             for instance in instances:
                 instance.delete_temp_files()

@@ -212,12 +212,34 @@ static const char *sort_of_parameter(const KernelParameter *parameter)
     return strchr("iu", *parameter->type) ? AN_INTEGER : A_REAL;
 }
 
+/* The elements of a file of data, if a pointer declared for others gets it. Bytes stand for anything, and
+ * 16-bit integers for the halves that NumPy lacks. */
+static const char *misread_elements(const KernelParameter *parameter, const Arguments *arguments,
+                                    const Argument *argument)
+{
+    if (!parameter->declared || !parameter->type || argument->pointer_count != 1) return NULL;
+    const Fill *fill = &arguments->buffers.items[argument->pointers[0].buffer].fill;
+    size_t given = element_bytes(fill->type),
+           wanted = strtoul(strpbrk(parameter->type, "1368"), NULL, 10) / 8;
+    if (fill->rule != FILL_FILE || given == 1 || wanted == 1) return NULL;
+    bool is_same_kind = element_is_real(fill->type) == !strchr("iu", *parameter->type);
+    return given == wanted && (is_same_kind || given == 2) ? NULL : element_name(fill->type);
+}
+
 const char *kernel_type_mismatch(const Kernel *kernel, const Arguments *arguments, size_t index, Arena *arena)
 {
     if (index >= kernel->parameter_count) return NULL;
     const KernelParameter *parameter = &kernel->parameters[index];
     const Argument *argument = &arguments->parameters.items[index];
     const char *given = sort_of_argument(argument), *wanted = sort_of_parameter(parameter);
+    const char *elements =
+        given == A_POINTER && wanted == A_POINTER ? misread_elements(parameter, arguments, argument) : NULL;
+    if (elements)
+        return arena_format(
+            arena,
+            "argument %zu holds %s data, but the parameter (%s) points to %s, and takes its bits "
+            "as they are; convert the data",
+            index + 1, elements, parameter->declared, parameter->type);
     /* An address may be passed as an integer, and PTX passes a half as one. */
     bool may_be_meant =
         wanted == AN_INTEGER && (given == A_POINTER || (parameter->size == 2 && !parameter->declared));

@@ -29,17 +29,28 @@ class Installed(unittest.TestCase):
             self.assertEqual([name for name in outside if not name.startswith(ON_EVERY_SYSTEM)], [])
             self.assertLess(len(outside), len(found))
 
+    def test_each_library_has_its_licence(self):
+        (info,) = PACKAGE.parent.glob("regsim-*.dist-info")
+        notices = [file.name for file in info.glob("licenses/*.copyright")]
+        self.assertEqual(len(notices), len(list(PACKAGE.parent.glob("regsim.libs/*"))))
+        self.assertIn("GNU GENERAL PUBLIC LICENSE", (info / "licenses/common-licenses/GPL-3").read_text())
+        self.assertIn("libgsl", (info / "licenses/SOURCES").read_text())
+
     def test_the_command_has_the_models_and_workloads(self):
         report = output(COMMAND, "sweep", "workloads/traces/streaming.trace", "--gpu", "a100", cwd="/")
         self.assertIn("on a100", report)
         self.assertIn(regsim.__version__, output(COMMAND, "--version"))
+
+    def test_a_call_finds_the_workloads(self):
+        script = "import regsim; print(regsim.predict('workloads/traces/streaming.trace').gpu)"
+        self.assertEqual(output(sys.executable, "-c", script, cwd="/"), "h100\n")
 
     def test_both_find_the_tools_of_a_wheel(self):
         cubin = Path(sys.prefix) / "empty.cubin"
         output("nvcc", "-cubin", "-arch=sm_90", "-x", "cu", "-o", cubin, "-", input="__global__ void k() {}")
         os.environ.clear()
         result = regsim.predict(cubin, grid=1, block=32, no_cache=True)
-        self.assertEqual(dict(os.environ), {})
+        self.assertEqual(output("/usr/bin/env"), "")
         printed = output(COMMAND, "run", cubin, "--grid", "1", "--block", "32", "--no-cache", "--json")
         self.assertEqual(json.loads(printed)["variants"][0]["time_us"], result.time_us)
 

@@ -10,6 +10,7 @@ import pytest
 import torch
 
 import regsim
+from regsim import _arguments
 
 KERNELS = Path(__file__).parent / "data/kernels.cu"
 OUT = np.zeros(1, np.float32)
@@ -114,6 +115,35 @@ def test_a_record_or_a_tuple_is_a_struct():
         predict("by_record", np.array((1, 6, 1.5), fields))
 
 
+def test_arrays_in_a_struct_share_memory_or_say_that_they_do_not():
+    def spelt(*args):
+        contents = _arguments.Contents()
+        return _arguments.argument_texts(args, None, contents), contents.notes(())
+
+    whole, one = np.zeros(8, "f4"), np.int32(1)
+    assert spelt((one, whole), whole[2:]) == (["struct:i32:1,buf:f32:8:zeros", "alias:1:offset=8"], ())
+    assert spelt(whole, (one, whole, whole))[0][1] == "struct:i32:1,alias:1,alias:1"
+    assert spelt((whole[:4], whole[4:])) == (["struct:buf:f32:8:zeros,buf:f32:8:offset=16:zeros"], ())
+    for args in [(whole, whole[4:])], [("buf:f32:1", whole), whole]:
+        assert "a copy each" in spelt(*args)[1][0]
+
+
+@pytest.mark.parametrize(("dtype", "name"), [("i8", "i64"), ("i2", "i16"), ("f4", "f32")])
+def test_an_array_of_another_type_is_named(dtype, name):
+    steps = np.array([1, 0, 0, 0], dtype)
+    with pytest.warns(regsim.PredictionWarning, match=f"argument 1 holds {name} data.* points to i32"):
+        result = predict("by_element", steps, 1)
+    assert [assumption.kind for assumption in result.assumptions] == ["argument-type"]
+    assert not predict("by_element", steps.astype("u4"), 1).warnings
+    assert not predict("by_element", steps.view("u1"), 1).warnings
+
+
+def test_an_array_too_large_to_read_is_the_stated_cause(monkeypatch):
+    monkeypatch.setattr(_arguments, "MOST_COPIED_BYTES", 64)
+    with pytest.warns(regsim.PredictionWarning):
+        assert "is not read" in predict("by_element", STEPS, 1).warnings[-1]
+
+
 def test_variables_take_arrays():
     expected = count("by_variable", "schedule=array:i32:4:iota")
     assert count("by_variable", variables={"schedule": STEPS[:4]}) == expected
@@ -129,6 +159,12 @@ def test_variables_take_arrays():
         (STEPS, 2.5, "2.5"),
         (STEPS, 1 << 40, "1099511627776"),
         (STEPS, np.int64(1), "argument 2 .* has 8 bytes"),
+        (STEPS, float("nan"), "argument 2: give nan a type"),
+        (STEPS, STEPS[:2] + 1, r"argument 2 \(buf:i32:2:file=ARRAY\)"),
+        (range(3), 0, "a range is no"),
+        (np.array(["1"]), 0, "no type like <U1"),
+        (ctypes.c_void_p(0), 0, "null|address 0"),
+        (ctypes.pointer(ctypes.c_int(1)), 0, "has no size"),
         (STEPS, 1j, "argument 2: give 1j a type"),
         (None, 0, "null|address 0"),
     ],

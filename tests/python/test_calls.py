@@ -1,3 +1,4 @@
+import contextlib
 import dataclasses
 import html
 import os
@@ -6,7 +7,6 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,11 +14,13 @@ import numpy as np
 import pytest
 
 import regsim
+from regsim import _library
 
 ROOT = Path(__file__).parents[2]
 TRACE = ROOT / "workloads/traces/loads_in_flight.trace"
 KERNELS = Path(__file__).parent / "data/kernels.cu"
 LAUNCH = {"kernel": "by_number", "grid": (2, 128), "block": 32}
+PTX = ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry null() { ret; }\n"
 # It takes minutes.
 ENDLESS = {**LAUNCH, "grid": 1 << 20, "args": [1 << 16, 1, "buf:f32:1"], "exact": True, "no_cache": True}
 
@@ -100,6 +102,28 @@ def test_several_inputs_are_ranked(command):
         regsim.sweep(["absent.cu"])
 
 
+def test_a_batch_tells_inputs_of_one_name_apart(swept):
+    sources = ((TRACE, {"grid": blocks}) for blocks in (4000, 2000))
+    study = regsim.sweep(sources, caps=iter([48]), no_advice=np.True_)
+    assert list(study.to_pandas()["input"].unique()) == [f"{TRACE}[0] grid=4000", f"{TRACE}[1] grid=2000"]
+    assert study.ranking == (1, 0)
+    with pytest.raises(KeyError, match="default, cap=48"):
+        study.sweeps[1][48]
+
+
+def test_a_diff_refuses_two_launches():
+    out = np.zeros(1, "f4")
+    first = KERNELS, {"args": [9, 1, out]}
+    assert regsim.diff(first, (KERNELS, {"args": [9, 1, out[:]]}), **LAUNCH).slowdown_pct == 0
+    for name, other in [
+        ("args", {"args": [9000, 1, out]}),
+        ("args", {"args": [9, 1, out + 1]}),
+        ("kernel", {**first[1], "kernel": "by_element"}),
+    ]:
+        with pytest.raises(regsim.Error, match=f"differ in {name}"):
+            regsim.diff(first, (KERNELS, other), **LAUNCH)
+
+
 def test_a_diff_and_its_gate():
     assert regsim.diff(TRACE, variant=["default", "cap=80"]).slowdown_pct < 0
     with pytest.raises(regsim.CheckFailedError) as caught:
@@ -111,6 +135,9 @@ def test_an_audit(command, tmp_path):
     audit = regsim.audit(KERNELS, block=128)
     assert audit.to_dict() == command("audit", KERNELS, "--block", 128)
     assert len(audit.kernels) == len(audit.to_pandas()) == 6
+    assert regsim.audit([KERNELS], block=128) == audit
+    with pytest.raises(regsim.Error, match="one set of options"):
+        regsim.audit((KERNELS, {"block": 64}))
     (tmp_path / "baseline").write_text(audit.to_baseline())
     assert (
         regsim.audit(KERNELS, block=128, baseline=tmp_path / "baseline").to_dict()["baseline"]["worse"] == 0
@@ -148,6 +175,12 @@ def test_models_and_occupancy():
         ("__global__ void k() { nonsense; }", {}, "nonsense"),
         (42, {}, "int is no input"),
         (TRACE, {"gird": 4}, "did you mean 'grid'"),
+        (TRACE, {"num_warp": 4}, "no keyword 'num_warp'"),
+        (TRACE, {"caps": []}, "caps is empty"),
+        (TRACE, {"grid": lambda meta: 1}, "grid takes text, paths or numbers, not a function"),
+        (TRACE, {"progress": 3}, "progress is a function"),
+        ([], {}, "list of sources is empty"),
+        (KERNELS, {"args": [1], "arg": ["i32:1"]}, "not arg= beside it"),
         (TRACE, {"grid": (1, 2, 3, 4)}, "three dimensions"),
         (TRACE, {"caps": [0]}, "a cap"),
         (TRACE, {"gpu": "h100\0"}, "NUL"),
@@ -163,6 +196,16 @@ def test_bad_input_raises(source, options, cause):
 def test_a_missing_tool_has_its_own_error(tmp_path):
     with pytest.raises(regsim.MissingToolError):
         regsim.kernels(KERNELS, toolkit=tmp_path)
+    with pytest.raises(regsim.MissingToolError):
+        regsim.sweep([KERNELS], toolkit=tmp_path)
+
+
+def test_the_wheels_have_the_tools_for_ptx():
+    script = (
+        f"import regsim; print(regsim.predict({PTX!r}, grid=1, block=1, no_cache=True).to_pandas().kernel[0])"
+    )
+    bare = {"PYTHONPATH": str(Path(regsim.__file__).parents[1]), "PATH": ""}
+    assert subprocess.check_output([sys.executable, "-c", script], env=bare, text=True) == "null\n"
 
 
 def test_threads_get_the_same_result(swept):
@@ -171,24 +214,55 @@ def test_threads_get_the_same_result(swept):
     assert results == [swept] * 3
 
 
-def test_ctrl_c_stops_a_call_that_lets_other_threads_run():
-    started = threading.Event()
+@pytest.fixture
+def statuses(monkeypatch):
+    """How each of the library's calls ended."""
+    seen, take = [], _library._take_answer
 
+    def watch(result):
+        answer = take(result)
+        seen.append(answer.status)
+        return answer
+
+    monkeypatch.setattr(_library, "_take_answer", watch)
+    return seen
+
+
+@contextlib.contextmanager
+def ctrl_c_when(is_due):
     def interrupt():
-        started.wait()
-        time.sleep(0.2)  # it wakes only if the call has released the GIL
-        os.kill(os.getpid(), signal.SIGINT)
+        while not finished.wait(0.05):  # it wakes only if the call has released the GIL
+            if is_due():
+                return os.kill(os.getpid(), signal.SIGINT)
 
-    before = set(threading.enumerate())
-    threading.Thread(target=interrupt).start()
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt):
-        regsim.predict(KERNELS, progress=lambda stage, *_: "simul" in stage and started.set(), **ENDLESS)
-    signal.signal(signal.SIGINT, handler)
-    for thread in set(threading.enumerate()) - before:
-        thread.join()
+    finished, handler = threading.Event(), signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=interrupt, daemon=True).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield
+    finally:
+        finished.set()
+        signal.signal(signal.SIGINT, handler)
 
 
-def test_an_error_in_the_progress_callback_ends_the_call():
+def test_ctrl_c_stops_a_simulation(statuses):
+    stages = []
+    with ctrl_c_when(lambda: any("simul" in stage for stage in stages)):
+        regsim.predict(KERNELS, progress=lambda stage, *_: stages.append(stage), **ENDLESS)
+    assert statuses == [_library.Status.CANCELLED]
+
+
+def test_ctrl_c_stops_a_compiler(statuses, tmp_path):
+    ptxas, number = tmp_path / "ptxas", tmp_path / "pid"
+    ptxas.write_text(f"#!/bin/sh\necho $$ >{number}.new; mv {number}.new {number}; exec sleep 60\n")
+    ptxas.chmod(0o755)
+    with ctrl_c_when(number.exists):
+        regsim.predict(PTX, grid=1, block=1, ptxas=ptxas, no_cache=True)
+    assert statuses == [_library.Status.CANCELLED]
+    assert not Path("/proc", number.read_text().strip()).exists()
+
+
+def test_an_error_in_the_progress_callback_ends_the_call(statuses):
     with pytest.raises(ZeroDivisionError):
         regsim.predict(KERNELS, progress=lambda *_: 1 / 0, **ENDLESS)
+    assert statuses == [_library.Status.CANCELLED]

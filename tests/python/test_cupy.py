@@ -71,3 +71,21 @@ def test_mistakes_are_explained():
         count(cupy.RawKernel('extern "C" __global__ void k() { nonsense; }', "k"))
     with pytest.raises(regsim.Error, match="not a ElementwiseKernel"):
         count(cupy.ElementwiseKernel("T x", "T y", "y = x"))
+
+
+def test_an_edited_header_is_read_again(tmp_path):
+    source = (
+        KERNELS.read_text() + '#include "n.h"\nextern "C" __global__ void k(float* out) { spin(N, out); }'
+    )
+    kernel, counts = cupy.RawKernel(source, "k", options=(f"-I{tmp_path}",)), []
+    for steps in 10, 100:
+        (tmp_path / "n.h").write_text(f"#define N {steps}\n")
+        counts.append(count(kernel))
+    assert counts[1] > counts[0] + 90
+
+
+def test_no_option_of_a_kernel_is_lost():
+    module = cupy.RawModule(code=HUNGRY, options=("--maxrregcount", "24"), name_expressions=["hungry<40>"])
+    assert regsim.predict(module, grid=1, block=32, args=[1, "buf:f32:4K"]).regs == 24
+    source = 'extern "C" __global__ void k(float* out) { *out = OWN + ADDED; }'
+    assert count(cupy.RawKernel(source, "k", options=("-DOWN=4",), backend="nvcc"), nvcc_flag="-DADDED=1")

@@ -38,8 +38,13 @@ def test_brute_force_finds_the_least_work_and_skips_what_cannot_run(tmp_path):
     times = {result["waste"]: result["time"] for result in results if "__error__" not in result}
     assert len(results) == 6 and times[1] < times[3] < times[9]
     assert environment["best_config"]["waste"] == 1 and environment["best_config"]["rate"] == 1 / times[1]
-    assert json.loads((tmp_path / "cache.json").read_text())["device_name"] == "regsim's model of a100"
+    assert json.loads((tmp_path / "cache.json").read_text())["device_name"].startswith(
+        "regsim's model of a100"
+    )
     assert tune(space, source="__global__ does not compile", **options)[1]["best_config"]["time"] == times[1]
+    for change in {"set": {"chip.sms": 8}}, {"effort": 0.1}, {"lang": "pycuda"}:
+        with pytest.raises(ValueError, match="different device"):
+            tune(space, **options, **change)
 
 
 @pytest.mark.parametrize("lang", [None, "cupy", "pycuda"])

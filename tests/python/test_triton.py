@@ -218,3 +218,18 @@ def test_rank_orders_configs_and_says_why_some_have_no_time():
         tuned, config=configs[2], grid=blocks_for, args=[meta(N), meta(N), None, N, 1, 2.0]
     )
     assert ranking[0].time_us == alone.time_us
+
+
+def test_regsims_options_reach_the_compiler_or_are_refused():
+    launch = {"grid": blocks_for, "args": [meta(N), meta(N), meta(N), N, 1, 2.0]}
+    configs = [triton.Config({"BLOCK": 256})]
+    on_a100 = regsim.predict(scale, gpu="a100", **launch).time_us
+    assert rank(scale, configs, options={"gpu": "a100"}, **launch)[0].time_us == on_a100
+    unoptimised = regsim.predict(scale, nvcc_flag=["-Xptxas", "-O0"], **launch)
+    assert row(unoptimised)["warp_insts"] > row(regsim.predict(scale, **launch))["warp_insts"]
+    with pytest.raises(regsim.Error, match="one architecture at a time"):
+        regsim.sweep(scale, vary={"gpu": ["h100", "b200"]}, **launch)
+    with pytest.raises(regsim.Error, match="regsim.triton.rank"):
+        regsim.sweep(scale, vary={"num_warps": [4, 8]}, **launch)
+    with pytest.raises(regsim.Error, match="cannot hold caps"):
+        rank(scale, configs, options={"caps": [32]}, **launch)

@@ -61,8 +61,8 @@ def describe(problem: BaseException) -> str:
     return f"{type(problem).__name__}: {words.strip()}".removesuffix(": ")
 
 
-def build_one(kernel: Any, values: dict[str, Any], config: triton.Config | None, gpu: Any) -> Build:
-    (build,) = build_all(kernel, values, [config], target_of(gpu), jobs=1)
+def build_one(kernel: Any, values: dict[str, Any], config: triton.Config | None, target: GPUTarget) -> Build:
+    (build,) = build_all(kernel, values, [config], target, jobs=1)
     if isinstance(build, Build):
         return build
     if isinstance(build, Error):
@@ -83,4 +83,4 @@ def compile(
 
     A pointer may be a PyTorch tensor on any device (meta too), a NumPy array or text such as "buf:f16:4096".
     """
-    return build_one(kernel, name_arguments(kernel, args, keywords), config, gpu).kernel
+    return build_one(kernel, name_arguments(kernel, args, keywords), config, target_of({"gpu": gpu})).kernel

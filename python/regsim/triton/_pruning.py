@@ -57,7 +57,7 @@ class Pruner:
             model, assumed = present_model(present)
             if assumed:
                 self.say_once(assumed)
-        target = target_of(model["gpu"])
+        target = target_of(model)
         if present and present.arch != target.arch:
             raise Error(f"the model is of sm_{target.arch}, and the GPU is sm_{present.arch}")
 
@@ -66,6 +66,8 @@ class Pruner:
         ranking = rank_for(target, tuner, configs, grid, values, model | {"jobs": self.jobs})
         if knobs.autotuning.print:
             print(f"regsim's ranking for {ranking}")
+        for text in ranking.warnings:
+            self.say_once(text)
         if unjudged := [candidate for candidate in ranking if candidate.status in ("doubtful", "unknown")]:
             self.say_once(
                 f"keeping {len(unjudged)} of {len(configs)} configs of {ranking.kernel}, "
@@ -106,7 +108,7 @@ def prune(
     if not is_count and not (isinstance(top_k, float) and 0 < top_k <= 1):
         raise Error(f"top_k is a count from 1, or a share up to 1.0, not {top_k!r}")
     if gpu:
-        target_of(gpu)  # a misspelt name is an error now, and not a warning at the launch
+        target_of({"gpu": gpu})  # a misspelt name is an error now, and not a warning at the launch
     pruner = Pruner(top_k, gpu, jobs)
 
     def early_config_prune(

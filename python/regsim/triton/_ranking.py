@@ -24,6 +24,7 @@ from ._targets import target_of
 
 Status = Literal["ok", "doubtful", "unknown", "cannot-run"]
 
+LAUNCH_KEYWORDS = ("grid", "block", "smem", "cluster", "args")
 # What Triton's autotuner passes over. Any other error ends a launch.
 REFUSALS = (OutOfResources, CompileTimeAssertionFailure, PTXASError)
 # The model's own error never makes a band reach so far above its time; an assumption with a doubt of 50% does.
@@ -189,8 +190,14 @@ def rank(
     if not configs or not all(isinstance(config, Config) for config in configs):
         raise Error("give a list of triton.Config, or a kernel that has @triton.autotune")
     values = name_arguments(kernel, argument_list(args), keywords)
-    options = {**(options or {}), "gpu": gpu, "jobs": jobs}
-    ranking = rank_for(target_of(gpu), kernel, configs, grid, values, options)
+    options = {"gpu": gpu, "jobs": jobs} | (options or {})
+    if fixed := sorted(
+        options.keys() & {"vary", "caps", "variant", "variants", "ptxas", "nvcc_flag", *LAUNCH_KEYWORDS}
+    ):
+        raise Error(
+            f"rank times each config as Triton builds and launches it, so options cannot hold {fixed[0]}"
+        )
+    ranking = rank_for(target_of(options), kernel, configs, grid, values, options)
     if all(candidate.status == "unknown" for candidate in ranking):
         raise Error(f"no config of {ranking.kernel} can be timed: {ranking[0].reason}")
     announce(ranking.warnings)

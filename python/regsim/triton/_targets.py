@@ -3,32 +3,22 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from triton.backends.compiler import GPUTarget
 from triton.runtime import driver
 
 from .. import _api
-from .._calls import ask, result_of
+from .._calls import ask
 from .._errors import Error
 from .._library import Status
-from .._results import Gpu
+from .._models import architectures_for
 
 
-def architecture_of(gpu: Any) -> int:
-    """Any warning about the name is left to the prediction."""
-    answer = ask("gpus", [([], {"gpu": gpu})])
-    model = result_of(answer, Gpu)
-    if model is None:
-        raise Error(answer.error)
-    return int(model.values["chip.arch"])
-
-
-def target_of(gpu: Any) -> GPUTarget:
-    """For a model's name or file, or several of one architecture."""
-    names = gpu if isinstance(gpu, list | tuple) else [gpu]
-    architectures = set(map(architecture_of, names))
+def target_of(options: Mapping[str, Any]) -> GPUTarget:
+    """For the GPUs that regsim's keywords name."""
+    architectures = architectures_for(options)
     if len(architectures) != 1:
         raise Error("Triton compiles for one architecture at a time: make a call for each of these GPUs")
     return GPUTarget("cuda", architectures.pop(), 32)
