@@ -147,7 +147,7 @@ static void every_variant_and_report_has_the_assumption(void **state)
     assert_non_null(warning);
     assert_null(strstr(warning + 1, "never set"));
     assert_says(output_of(run_regsim("run", UNSET)), "Caution: the __constant__ variable sweeps");
-    assert_contains(output_of(run_regsim("run", UNSET, "--csv")), ",unset-variable\n");
+    assert_contains(output_of(run_regsim("run", UNSET, "--csv")), ",unset-variable,");
 #undef UNSET
 }
 
