@@ -36,6 +36,7 @@ COSTLY_SWEEPS: dict[str, Launch] = {
     "hopper/gemm_cp_async": square_gemm(8192, "64,64", "i32:8192", "i32:8192", result="f16"),
     "photon_transport": [],
     "irregular/flag_pipeline": [],
+    "irregular/tile_queue": [],
     "applications/basket_option": [],
     "applications/cone_backprojection": [],
     "applications/heart_cells": [],

@@ -15,7 +15,7 @@
  * and of the rows that are timed again beyond the first few. */
 static const double SKIPPING_INSTS = 1e5, GLANCING_INSTS = 7e5, GLANCE_INSTS = 2e5, RETIMING_INSTS = 5e6;
 static const double LEAST_GLANCE = 0.125;
-enum { FEWEST_GLANCED_ROWS = 4, FEWEST_RETIMED_ROWS = 2 };
+enum { FEWEST_GLANCED_ROWS = 5, FEWEST_RETIMED_ROWS = 2 };
 
 /* Times over the best: the least that a skipped row must be expected to take, and the most of a close one. */
 static const double HOPELESS = 1.25, CLOSE = 1.2;
