@@ -58,8 +58,8 @@ __device__ __forceinline__ void filter(Track& track, float c, float s, float mea
     }
 }
 
-extern "C" __global__ void kalman_tracks(int layers, Detector detector, const Seed* seeds,
-                                         const short* candidates, const Hit* hits, Track* tracks)
+extern "C" __global__ void track_filter(int layers, Detector detector, const Seed* seeds,
+                                        const short* candidates, const Hit* hits, Track* tracks)
 {
     const int count = gridDim.x * blockDim.x, id = blockIdx.x * blockDim.x + threadIdx.x;
     Track track = {};
