@@ -203,6 +203,7 @@ PROPORTIONS = {
     "dram.queue_cycles": "dram.latency",
     "dram.write_queue_cycles": "dram.latency",
     "l2.local_write_gb_per_s": "l2.write_gb_per_s",
+    "l2.atomic_slices": "l2.write_gb_per_s",
     "l2.requests_per_ns": "l2.read_gb_per_s",
 }
 VALUE_LINE = re.compile(r"(\w+) = (\S+) (\w+)[^;]*; (.*)")

@@ -193,6 +193,8 @@ static void code_that_outgrows_the_instruction_cache_waits_for_fetches(void **st
     assert_int_equal(rig.stalled[0][STALL_FETCH], 0);
     rig.machine.icache_near_bytes = 128;
     rig.machine.icache_near_miss_cycles = 23;
+    rig.machine.icache_near_latency = 15;
+    rig.machine.icache_prefetch_lines = 0;
     run(1, two_lines);
     assert_true(rig.stalled[0][STALL_FETCH] > 0);
     assert_within_percent(rig.prediction.cycles, 2 * 100 * 23, 1);

@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "engine/sm/sm.h"
-#include "isa/parse.h"
 #include "support/engine_rig.h"
 #include "support/test.h"
 
@@ -35,6 +34,16 @@ static void bank_conflicts_add_a_cycle_each(void **state)
         assert_int_equal(traffic->shared_passes, cases[i].passes);
         assert_int_equal(rig.stalled[0][STALL_SHARED], rig.issued[0][1] - 1);
     }
+}
+
+static void one_warp_stores_no_faster_than_its_sub_core_sends_passes(void **state)
+{
+    (void)state;
+    rig.machine.lsu_interval = 2;
+    rig.lane_stride = LINE_BYTES;
+    rig.trips = 1000;
+    run("STS [R1], R0\n@P0 BRA 0x0\nEXIT");
+    assert_within_percent(rig.prediction.cycles, 1000.0 * 32 * 2, 1);
 }
 
 static void wide_shared_loads_merge_lanes_that_pair_up(void **state)
@@ -162,34 +171,6 @@ static void a_wait_for_copies_lets_the_latest_groups_remain(void **state)
     assert_int_equal(rig.issued[0][5], 16 + 101);
 }
 
-static void atomics_on_one_address_take_turns_over_the_whole_chip(void **state)
-{
-    (void)state;
-    rig.machine.chip_sms = rig.launch.grid.x = 50;
-    rig.machine.l2_atomic_cycles = 7;
-    rig.lane_stride = 0;
-    rig.trips = 10;
-    run("REDG.E.ADD [R2.64], R0\n@P0 BRA 0x0\nEXIT");
-    assert_int_equal(rig.prediction.cycles, 50 * 10 * WARP_SIZE * 7);
-    assert_int_equal(rig.prediction.busiest, UNIT_ATOMIC);
-}
-
-static void float_atomics_on_one_address_wait_for_each_sum(void **state)
-{
-    (void)state;
-    rig.machine.chip_sms = rig.launch.grid.x = 50;
-    rig.machine.l2_atomic_cycles = 7;
-    rig.machine.l2_float_atomic_cycles = 11;
-    rig.trips = 10;
-    const char *sums = "REDG.E.ADD.F32 [R2.64], R0\n@P0 BRA 0x0\nEXIT";
-    rig.lane_stride = 0;
-    run(sums);
-    assert_int_equal(rig.prediction.cycles, 50 * 10 * WARP_SIZE * 11);
-    rig.lane_stride = 4;
-    run(sums);
-    assert_int_equal(rig.prediction.cycles, 50 * 10 * 4 * 7);
-}
-
 static void stores_of_all_sms_to_one_line_take_turns(void **state)
 {
     (void)state;
@@ -231,117 +212,12 @@ static void stores_in_a_row_merge_while_their_lines_fit(void **state)
     run(record);
     assert_int_equal(traffic->l2_write_sectors, 64);
     rig.lane_stride = 16;
-    run("STG.E.64 [R2.64], R0 {stall=15}\nSTG.E.64 [R2.64+0x8], R0\nEXIT");
+    const char *paused = "STG.E.64 [R2.64], R0 {stall=15}\nSTG.E.64 [R2.64+0x8], R0\nEXIT";
+    run(paused);
     assert_int_equal(traffic->l2_write_sectors, 32);
-}
-
-static void a_uniform_load_is_issued_quickly_and_awaited(void **state)
-{
-    (void)state;
-    rig.machine.interval_constant_direct = 16;
-    rig.machine.interval_uniform = 3;
-    rig.machine.latency_constant = 31;
-    run("LDCU UR4, c[0x3][0x0]\nLDCU UR5, c[0x3][0x4] {write=0}\nMOV R0, UR5 {wait=0}\nEXIT");
-    assert_int_equal(rig.issued[0][1] - rig.issued[0][0], 3);
-    assert_int_equal(rig.issued[0][2] - rig.issued[0][1], 31);
-}
-
-static void constants_that_outgrow_their_cache_miss_on_every_trip(void **state)
-{
-    (void)state;
-    const char *three_lines =
-        "MOV R0, c[0x3][0x0]\nMOV R1, c[0x3][0x40]\nMOV R2, c[0x3][0x80]\n@P0 BRA 0x0\nEXIT";
-    rig.trips = 50;
-    rig.machine.icache_constant_miss_cycles = 100;
-    run(three_lines);
-    assert_int_equal(rig.stalled[0][STALL_SHORT_LATENCY], 0);
-    rig.machine.icache_constant_bytes = 128;
-    run(three_lines);
-    assert_within_percent(rig.stalled[0][STALL_SHORT_LATENCY], 50 * 3 * 100, 2);
-}
-
-/* Each warp of a sub-core in turn reads 8 bytes of a table of 8 KiB, 64 times. Gives the misses for each. */
-static double misses_of_walk(unsigned warp_count)
-{
-    enum { TRIPS = 64, MISS_CYCLES = 100, MOST_WARPS = 16 };
-    rig.machine.icache_constant_miss_cycles = MISS_CYCLES;
-    Diag diag = {0};
-    Inst load;
-    Program program = {.insts = &load,
-                       .inst_count = 1,
-                       .blocks = &(BasicBlock){.count = 1, .loop_depth = 1},
-                       .block_count = 1,
-                       .variables = &(Variable){.space = SPACE_CONSTANT, .bank = 3, .size = 8192},
-                       .variable_count = 1};
-    assert_ok(inst_parse_text("ULDC.64 UR6, c[0x3][UR5]", &program.arena, &load, &diag), &diag);
-    ConstantCaches constants;
-    constants_init(&constants, &rig.machine, &program, &diag);
-    static SubCore core;
-    static ResidentCta cta;
-    static SimWarp warps[MOST_WARPS];
-    core.warp_count = warp_count;
-    for (unsigned i = 0; i < warp_count; i++)
-        warps[i] = (SimWarp){.core = &core, .cta = &cta, .index_in_cta = i};
-    Cycle now = 0;
-    for (unsigned turn = 0; turn < TRIPS * warp_count; turn++)
-        now = constants_operand_ready(&constants, &warps[turn % warp_count], 0, now);
-    constants_free(&constants);
-    program_free(&program);
-    diag_free(&diag);
-    return (double)now / MISS_CYCLES / warp_count;
-}
-
-static void a_uniform_index_may_start_at_its_table(void **state)
-{
-    (void)state;
-    Diag diag = {0};
-    Inst insts[2];
-    Variable tables[] = {{.space = SPACE_CONSTANT, .bank = 3, .size = 8192},
-                         {.space = SPACE_CONSTANT, .bank = 3, .offset = 0x2000, .size = 128}};
-    Program program = {.insts = insts,
-                       .inst_count = 2,
-                       .blocks = &(BasicBlock){.count = 2, .loop_depth = 1},
-                       .block_count = 1,
-                       .variables = tables,
-                       .variable_count = 2};
-    assert_ok(inst_parse_text("ULDC.64 UR6, c[0x3][UR5]", &program.arena, &insts[1], &diag), &diag);
-    for (int is_small = 0; is_small < 2; is_small++) {
-        assert_ok(inst_parse_text(is_small ? "UMOV UR5, 0x2000" : "UMOV UR5, URZ", &program.arena, &insts[0],
-                                  &diag),
-                  &diag);
-        ConstantCaches constants;
-        constants_init(&constants, &rig.machine, &program, &diag);
-        assert_int_equal(constants.reads == NULL, is_small);
-        constants_free(&constants);
-    }
-    program_free(&program);
-    diag_free(&diag);
-}
-
-static void many_warps_that_walk_a_table_evict_each_other(void **state)
-{
-    (void)state;
-    assert_within_percent(misses_of_walk(1), 8, 1e-6);
-    assert_within_percent(misses_of_walk(4), 2, 1e-6);
-    assert_within_percent(misses_of_walk(16), 64, 15);
-}
-
-static void a_jump_pays_for_the_lines_that_were_fetched_past_it(void **state)
-{
-    (void)state;
-    rig.machine.icache_prefetch_lines = 0;
-    rig.machine.icache_overrun_lines = 4;
-    rig.machine.icache_near_bytes = 4096;
-    rig.machine.icache_near_miss_cycles = 10;
-    const uint32_t lines_jumped[] = {1, 3, 5, 50}, lines_fetched[] = {1, 3, 5, 5};
-    for (size_t i = 0; i < COUNT_OF(lines_jumped); i++) {
-        InstCaches caches;
-        fetch_init(&caches, &rig.machine, 8000);
-        uint32_t target = lines_jumped[i] * INSTS_PER_LINE;
-        fetch_overrun(&caches, 0, target, 0);
-        assert_int_equal(fetch_line(&caches, target, 0), 10 * lines_fetched[i]);
-        fetch_free(&caches);
-    }
+    rig.machine.l1_merge_cycles = 15;
+    run(paused);
+    assert_int_equal(traffic->l2_write_sectors, 16);
 }
 
 static void wide_global_loads_go_by_quarter_warp(void **state)
@@ -426,20 +302,6 @@ static void reads_fit_between_whole_lines_but_not_between_words(void **state)
     assert_within_percent(rig.prediction.cycles, 500.0 * 3 * 32, 2);
 }
 
-static void a_fetch_that_hits_waits_behind_one_that_misses(void **state)
-{
-    (void)state;
-    rig.machine.icache_prefetch_lines = 0;
-    rig.machine.icache_near_bytes = 4096;
-    rig.machine.icache_near_miss_cycles = 10;
-    InstCaches caches;
-    fetch_init(&caches, &rig.machine, 8000);
-    assert_int_equal(fetch_line(&caches, 0, 0), 10);
-    assert_int_equal(fetch_line(&caches, 800, 50), 60);
-    assert_int_equal(fetch_line(&caches, 0, 51), 60);
-    fetch_free(&caches);
-}
-
 /* The frames of 16 warps are 1.5 times L1, and outgrow L2 too. */
 static double cycles_of_thrashing(double latency, double dram_rate)
 {
@@ -476,6 +338,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(bank_conflicts_add_a_cycle_each, reset),
+        cmocka_unit_test_setup(one_warp_stores_no_faster_than_its_sub_core_sends_passes, reset),
         cmocka_unit_test(wide_shared_loads_merge_lanes_that_pair_up),
         cmocka_unit_test_setup(lanes_coalesce_into_sectors, reset),
         cmocka_unit_test(local_memory_interleaves_the_lanes),
@@ -484,7 +347,6 @@ int main(void)
         cmocka_unit_test_setup(blocks_that_read_the_same_data_fetch_it_once, reset),
         cmocka_unit_test_setup(spills_write_through_while_refills_hit_l1, reset),
         cmocka_unit_test_setup(l2_write_bandwidth_bounds_a_spilling_loop, reset),
-        cmocka_unit_test_setup(float_atomics_on_one_address_wait_for_each_sum, reset),
         cmocka_unit_test_setup(stores_of_all_sms_to_one_line_take_turns, reset),
         cmocka_unit_test_setup(idle_sms_give_back_only_part_of_their_bandwidth, reset),
         cmocka_unit_test_setup(wide_global_loads_go_by_quarter_warp, reset),
@@ -492,17 +354,10 @@ int main(void)
         cmocka_unit_test_setup(l1_fills_up_and_then_keeps_lines_that_have_hit, reset),
         cmocka_unit_test_setup(a_last_use_that_misses_leaves_no_line, reset),
         cmocka_unit_test_setup(reads_fit_between_whole_lines_but_not_between_words, reset),
-        cmocka_unit_test_setup(a_fetch_that_hits_waits_behind_one_that_misses, reset),
         cmocka_unit_test_setup(heavy_spills_barely_move_with_a_small_change_of_the_model, reset),
         cmocka_unit_test_setup(stores_in_a_row_merge_while_their_lines_fit, reset),
-        cmocka_unit_test_setup(a_uniform_index_may_start_at_its_table, reset),
-        cmocka_unit_test_setup(a_uniform_load_is_issued_quickly_and_awaited, reset),
-        cmocka_unit_test_setup(constants_that_outgrow_their_cache_miss_on_every_trip, reset),
-        cmocka_unit_test_setup(many_warps_that_walk_a_table_evict_each_other, reset),
-        cmocka_unit_test_setup(a_jump_pays_for_the_lines_that_were_fetched_past_it, reset),
         cmocka_unit_test_setup(the_carve_out_shrinks_l1, reset),
         cmocka_unit_test_setup(a_wait_for_copies_lets_the_latest_groups_remain, reset),
-        cmocka_unit_test_setup(atomics_on_one_address_take_turns_over_the_whole_chip, reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -262,6 +262,8 @@ static void every_space_keeps_what_was_stored(void **state)
     CHECK("LEA R12, R0, 0x400, 0x2; S2R R13, SR_SWINHI; ST.E [R12.64], R4; LDS R10, [R12]", in->a);
     CHECK("STS [R0.X4+0x400], R4; ATOMS.CAST.SPIN P0, [R0.X4+0x400], R5, R6; SEL R10, RZ, 0x1, !P0",
           in->a == in->b);
+    /* With a stride of two words, the second half of a warp loses its banks to the first. */
+    CHECK("STS [R0.X8+0x400], R4; ATOMS.CAST.SPIN R10, [R0.X8+0x400], R4, R6", (in - lanes) % WARP_SIZE < 16);
     CHECK_WIDE("LDG.E.ENL2.256 R16, R12, [R2.64]; STG.E.ENL2.256 [R2.64], R16, R12; LDG.E.64 R10, [R2.64]",
                in->r);
     CHECK("ATOMG.E.CAS PT, RZ, [R2], R5, R6; LDG.E R10, [R2.64]", in->a == in->b ? in->c : in->a);

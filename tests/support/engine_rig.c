@@ -53,6 +53,7 @@ void rig_init(Rig *rig)
         "l1.local_latency=31",
         "l1.reserved_bytes=0",
         "l1.fill_passes=0",
+        "l1.merge_cycles=0",
         "interval.barrier=0",
         "chip.warp_start_cycles=0",
         "l1.fill_bytes_per_cycle=128",

@@ -160,7 +160,6 @@ static bool is_beyond_calibration(const char *key)
                                   "dram.random_runs",
                                   "dram.spill_bytes",
                                   "wgmma.power_",
-                                  "icache.uniform_constant_bytes",
                                   "icache.convoy_warps",
                                   "cluster.groups",
                                   "cluster.smallest_group",

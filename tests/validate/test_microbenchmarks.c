@@ -24,14 +24,14 @@ static const Family FAMILIES[] = {
     {"tensor.fp64.*", 3},
     {"multiply.*", 4},
     {"icache.loop.*", 6},
-    {"icache.waves.*", 24},
+    {"icache.waves.*", 16},
     {"shared.load*.dense shared.load*.stride2 shared.chase.* shared.atomic.*", 2},
     {"l1.load*.dense l1.chase.*", 5},
     {"local.spill*", 19},
     {"stream.* copy.*", 5},
     {"chase.l2.[14]warps chase.dram*.[14]warps", 5},
     {"atomic.*.l2 atomic.chase atomic.one_line", 14},
-    {"atomic.contended.*", 25},
+    {"atomic.contended.*", 5},
 };
 
 static Measurements recorded;

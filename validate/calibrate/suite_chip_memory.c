@@ -160,9 +160,22 @@ static void add_gathers(Suite *suite)
         AT_RANDOM(l2_percent(suite, 1600), 0));
 }
 
+static void add_row_atomics(Suite *suite)
+{
+    size_t bytes = l2_percent(suite, 10);
+    EACH (Named, row, {"float_1", "RED*8"}, {"float_3", "RED*8"}, {"float_8", "RED*8"}, {"double_1", "RED*8"},
+          {"double_3", "RED*8"})
+        EACH (unsigned, sharers, 1, 3)
+            ADD(TEXT("atomic.rows.%s.%ulanes", row->name, *sharers), TEXT("row_atomic_%s", row->name),
+                row->claim, RESIDENT(32), .trips = 16, .a = (unsigned)bytes, .b = *sharers, .bytes = bytes);
+    EACH (unsigned, kib, 32, 64, 256)
+        ADD(TEXT("atomic.crowded.%ukib", *kib), "random_atomic_float", "RED*8", RESIDENT(32), .trips = 4,
+            AT_RANDOM(*kib * KIB, 0));
+}
+
 static void add_partial_stores(Suite *suite)
 {
-    EACH (unsigned, words, 4, 8, 16)
+    EACH (unsigned, words, 3, 4, 8, 16)
         EACH (unsigned, warps, 1, 4)
             ADD(TEXT("record.%uwords.%uwarps", *words, *warps), TEXT("record_%u", *words),
                 TEXT("STG.64*%u", *words), EVERY_SM(*warps), .trips = 2048 / *words / *warps,
@@ -237,6 +250,7 @@ void suite_add_chip_memory(Suite *suite)
     add_latency_among_stores(suite);
     add_scattered(suite);
     add_gathers(suite);
+    add_row_atomics(suite);
     add_partial_stores(suite);
     add_bursts(suite);
     add_last_waves(suite);

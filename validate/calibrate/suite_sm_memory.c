@@ -41,6 +41,11 @@ static void add_on_chip_memory(Suite *suite)
           {"stride8", 8, ALL_BITS})
         ADD(TEXT("shared.atomic.%s", lanes->name), "shared_atomic", "ATOMS*16", EVERY_SM(16), .trips = 200,
             .a = lanes->stride, .b = lanes->mask);
+    ADD("shared.swap.apart", "shared_float_atomic", "", EVERY_SM(16), .trips = 1000, .a = WARP_SIZE);
+    EACH (unsigned, warps, 16, 32)
+        ADD(TEXT("shared.swap.%uwarps", *warps), "shared_float_atomic", "", EVERY_SM(*warps), .trips = 200);
+    ADD("shared.store32.conflicts.one_warp", "shared_store_32", "STS*16", ONE_WARP, .trips = 200, .a = 32,
+        .b = ALL_BITS);
     ADD("shared.matrix", "shared_matrix", "LDSM*16", EVERY_SM(16), .trips = 400, .a = 1, .b = ALL_BITS);
     ADD("shared.one_warp", "shared_load_32", "LDS*16", ONE_WARP, .trips = 2000, .a = 1, .b = ALL_BITS);
     ADD("l1.one_warp", "l1_load_32", "LDG*16", ONE_WARP, .trips = 2000, .a = 1, .b = ALL_BITS);
@@ -109,6 +114,7 @@ static void add_constants(Suite *suite)
     EACH (unsigned, bytes, 256, 384, 512, 1024, 2048)
         ADD(TEXT("constant.uniform.%ub", *bytes), TEXT("constant_uniform_%u", *bytes), "FFMA*8", EVERY_SM(4),
             .trips = 64 * KIB / *bytes);
+    ADD("constant.scattered", "constant_scattered", "LDC*4", EVERY_SM(16), .trips = 4);
     /* Waves of CTAs, which start at different times and so are at different places in the table. */
     EACH (unsigned, ctas, 2, 3, 4, 5, 6)
         ADD(TEXT("constant.walk.%uwarps", 8 * *ctas), "constant_uniform_after_load", "FFMA*8",

@@ -31,6 +31,20 @@ __device__ void uniform_after_load(Params p)
 // The first `a` bytes, by an index that may differ from lane to lane.
 __device__ void indexed(Params p) { polynomial<4>(p, table<8192> + threadIdx.x * p.zero, p.a / 4); }
 
+// Each lane at places of its own.
+__device__ void scattered(Params p)
+{
+    unsigned dice = threadIdx.x * 2654435761u;
+    float sum = 0;
+    EACH_TRIP(p)
+        UNROLLED(i, 4) {
+            dice = (dice ^ dice >> 15) * 747796405u + 2891336453u;
+            sum += table<32768>[dice >> 19];
+        }
+    keep(p, fold(sum));
+}
+
+BENCHMARK(constant_scattered, scattered)
 BENCHMARK(constant_direct_1024, direct<1024>)
 BENCHMARK(constant_direct_2048, direct<2048>)
 BENCHMARK(constant_direct_3072, direct<3072>)

@@ -68,11 +68,30 @@ __device__ void chase_among_stores(Params p)
     }
 }
 
+// Each warp adds to rows at random in the first `a` bytes. Lanes lie STRIDE apart, and `b` of them share an element.
+template <class T, int STRIDE> __device__ void row_atomics(Params p)
+{
+    constexpr unsigned ROW_BYTES = 32 * STRIDE * sizeof(T);
+    unsigned dice = unsigned(thread_in_grid() / 32) * 2654435761u;
+    T* lane = (T*)p.data + threadIdx.x % 32 / p.b * STRIDE;
+    EACH_TRIP(p)
+        UNROLLED(i, 8) {
+            dice = dice * 747796405u + 2891336453u;
+            atomicAdd(lane + __umulhi(dice, p.a / ROW_BYTES) * 32 * STRIDE, T(1));
+        }
+}
+
 BENCHMARK(l1_reread, reread)
 BENCHMARK(l1_fills, fills_among_hits)
+BENCHMARK(record_3, records<3>)
 BENCHMARK(record_4, records<4>)
 BENCHMARK(record_8, records<8>)
 BENCHMARK(record_16, records<16>)
+BENCHMARK(row_atomic_float_1, row_atomics<float, 1>)
+BENCHMARK(row_atomic_float_3, row_atomics<float, 3>)
+BENCHMARK(row_atomic_float_8, row_atomics<float, 8>)
+BENCHMARK(row_atomic_double_1, row_atomics<double, 1>)
+BENCHMARK(row_atomic_double_3, row_atomics<double, 3>)
 BENCHMARK(copy_holes, holes)
 BENCHMARK(stream_fields, fields)
 BENCHMARK(l2_copy_chase, chase_among_stores)

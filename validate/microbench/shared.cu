@@ -32,6 +32,16 @@ __device__ void atomics(Params p)
     keep(p, *element<unsigned>(p, threadIdx.x));
 }
 
+// The compiler makes each of these a loop of compare-and-swap. Warps have words of their own, if `a` is 32.
+__device__ void float_atomics(Params p)
+{
+    __shared__ float sums[1024];
+    sums[threadIdx.x] = 0;
+    __syncthreads();
+    EACH_TRIP(p) atomicAdd(sums + threadIdx.x / 32 * p.a + threadIdx.x % 32, 1.0f);
+    keep(p, fold(sums[threadIdx.x]));
+}
+
 __device__ void matrix_loads(Params p)
 {
     unsigned all = 0;
@@ -64,5 +74,6 @@ BENCHMARK(shared_store_32, stores<unsigned>)
 BENCHMARK(shared_store_64, stores<uint2>)
 BENCHMARK(shared_store_128, stores<uint4>)
 BENCHMARK(shared_atomic, atomics)
+BENCHMARK(shared_float_atomic, float_atomics)
 BENCHMARK(shared_matrix, matrix_loads)
 BENCHMARK(shared_chase, chase)

@@ -81,6 +81,7 @@ typedef struct {
     double sharing_sms;
     double scatter; /* 0 when DRAM finds its row open for it, to 1 when it never does */
     double split_lines;
+    double slices;          /* of L2, over which its atomics are in effect spread */
     double copies_per_read; /* asynchronous copies by several SMs that one read of L2 serves */
 } BufferOdds;
 
@@ -115,6 +116,7 @@ typedef struct {
 typedef struct {
     uint32_t fetched; /* read from DRAM */
     uint32_t dirtied; /* to be written to DRAM in the end */
+    bool is_new;      /* the SM has not asked for all of them lately, nor for their partners */
     uint32_t filled;  /* of those, the ones written in part, whose rest must be read first */
 } L2Outcome;
 
@@ -144,6 +146,8 @@ typedef struct {
     L2Contents contents;
     double fill_free_at, store_free_at; /* the SM's own links */
     SharedLink l2_read, l2_write, dram;
+    SharedLink *slices; /* by buffer: those that do its atomics */
+    double slices_free_at;
     double peer_cycles_per_ns; /* SMs at work times the clock in GHz: turns the chip's ns into this SM's
                                   cycles */
     double users, idle_share;  /* of the other SMs */
@@ -162,10 +166,11 @@ void chip_memory_init(ChipMemory *chip, const Machine *machine, const ChipLoad *
 void chip_memory_free(ChipMemory *chip);
 
 /* A read and an atomic give the time of the reply. A write and an atomic delay `*now` for as long as the SM's
- * way out is full. `turns` is how often an atomic updates each sector. */
+ * way out is full. */
 double chip_read(ChipMemory *chip, const LineRequest *request, double now);
 void chip_write(ChipMemory *chip, const LineRequest *request, double *now);
-double chip_atomic(ChipMemory *chip, const LineRequest *request, double turns, double *now);
+double chip_atomic(ChipMemory *chip, const LineRequest *request, AtomicWork work, bool adds_doubles,
+                   double *now);
 /* For floating-point atomics of that many lanes on the request's first word, each of which needs the sum
  * before it. */
 void chip_chain_floats(ChipMemory *chip, const LineRequest *request, unsigned lanes);

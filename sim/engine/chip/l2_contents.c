@@ -52,6 +52,16 @@ static double copies_per_read(const Machine *machine, const ChipLoad *load, cons
     return 1 + machine->bulk_merged_copies * MIN(others / machine->cluster_groups, 1);
 }
 
+/* Few chunks spread unevenly, and the busiest slice sets the pace. */
+static double slices_of(const Machine *machine, const Footprint *buffer)
+{
+    double filled = buffer->wave_bytes * buffer->sparseness / LINE_BYTES / machine->l2_atomic_chunk_lines;
+    /* Two chunks lie together, with their halves in turn. */
+    double chunks = MAX(filled, MIN(ceil(2 * filled), 2));
+    double mean = chunks / machine->l2_atomic_slices;
+    return chunks / MAX(MAX(mean, 2 * sqrt(mean)), 1);
+}
+
 static BufferOdds odds_of(const Machine *machine, const ChipLoad *load, const Footprint *buffer)
 {
     double copies = 1 + (machine->l2_partitions - 1) * machine->l2_passing_copies;
@@ -61,6 +71,7 @@ static BufferOdds odds_of(const Machine *machine, const ChipLoad *load, const Fo
         .first_line = buffer->first_line,
         .rates = buffer->in_l2,
         .owned = is_common(machine, buffer) ? 0 : copies * part,
+        .slices = slices_of(machine, buffer),
         .split_lines = buffer->split_lines,
         .copies_per_read = copies_per_read(machine, load, buffer),
         .scatter = scatter_of(machine, buffer),
@@ -91,6 +102,7 @@ void l2_contents_init(L2Contents *l2, const Machine *machine, const ChipLoad *lo
     BufferOdds own = {.rates = {.absent = 1, .clean = 1, .unfinished = 1},
                       .owned = 1,
                       .sharing_sms = 1,
+                      .slices = machine->l2_atomic_slices,
                       .copies_per_read = 1,
                       .scatter = 1};
     VEC_PUSH(&l2->buffers, own);
@@ -171,7 +183,10 @@ L2Outcome l2_contents_access(L2Contents *l2, const LineRequest *request, uint32_
         if (!happens(&dice, rates->clean)) entry->dirty = ALL_SECTORS;
     }
     uint32_t missing = needed & ~entry->words;
-    L2Outcome outcome = {with_partner_sectors(missing) & ~entry->words, written & ~entry->dirty, 0};
+    L2Outcome outcome = {.fetched = with_partner_sectors(missing) & ~entry->words,
+                         .dirtied = written & ~entry->dirty,
+                         .is_new = needed & ~entry->asked};
+    entry->asked |= with_partner_sectors(needed);
     entry->words |= outcome.fetched | (is_local ? written & ~partial : written);
     /* DRAM's check bits cover whole sectors, so writing back part of one reads the rest first. */
     if (is_local)

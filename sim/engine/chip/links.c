@@ -13,7 +13,6 @@
 #include "engine/lines/lines.h"
 
 enum { MOST_PLACES = 1 << 16, CYCLE_FRACTIONS = 256 };
-static const uint32_t LOW_HALVES = 0x0f0f0f0f;      /* of the sectors of a line, as words */
 static const uint64_t ONE_WORD = (uint64_t)1 << 63; /* marks a place that is no chunk */
 
 void chip_memory_init(ChipMemory *chip, const Machine *machine, const ChipLoad *load, Tally *tally)
@@ -30,11 +29,15 @@ void chip_memory_init(ChipMemory *chip, const Machine *machine, const ChipLoad *
     chip->l2_write.burst = machine->l2_write_burst_cycles;
     chip->dram.burst = machine->dram_burst_cycles;
     l2_contents_init(&chip->contents, machine, load);
+    chip->slices = xcalloc(chip->contents.buffers.count, sizeof *chip->slices);
+    for (size_t i = 0; i < chip->contents.buffers.count; i++)
+        chip->slices[i].burst = machine->l2_burst_cycles;
 }
 
 void chip_memory_free(ChipMemory *chip)
 {
     l2_contents_free(&chip->contents);
+    free(chip->slices);
     map_free(&chip->cycles_by_place);
 }
 
@@ -111,7 +114,9 @@ static double use_dram(ChipMemory *chip, const LineRequest *request, L2Outcome o
     const Machine *machine = chip->machine;
     const BufferOdds *buffer = l2_buffer_of(&chip->contents, request);
     double scatter = buffer->scatter;
-    double spill_bytes = outcome.dirtied && request->space == SPACE_LOCAL ? machine->dram_spill_bytes : 0;
+    double lost_bytes = !outcome.dirtied                ? 0
+                        : request->space == SPACE_LOCAL ? machine->dram_spill_bytes
+                                                        : scatter * machine->dram_write_scatter_bytes;
     double reading = dram_bytes(machine, outcome.fetched, scatter) / machine->dram_read_gb_per_s;
     if (outcome.filled)
         reading += MAX(SECTOR_BYTES * sector_count(outcome.filled), machine->dram_fill_bytes) /
@@ -121,7 +126,7 @@ static double use_dram(ChipMemory *chip, const LineRequest *request, L2Outcome o
     reading += buffer->split_lines * sector_count(outcome.dirtied) * machine->dram_fill_bytes /
                machine->dram_read_gb_per_s;
     double writing =
-        (dram_bytes(machine, outcome.dirtied, scatter) + spill_bytes) / machine->dram_write_gb_per_s;
+        (dram_bytes(machine, outcome.dirtied, scatter) + lost_bytes) / machine->dram_write_gb_per_s;
     double writes = chip->dram_write_share +=
         (writing / (reading + writing) - chip->dram_write_share) / machine->dram_mix_window;
     double mixed = 2 * MIN(writes, 1 - writes); /* 0 for one kind alone, to 1 for an even mix */
@@ -152,26 +157,29 @@ static double reply_time(ChipMemory *chip, L2Outcome outcome, double l2_wait, do
 
 static double stores_sent_at(const ChipMemory *chip)
 {
-    return MAX(chip->store_free_at, chip->l2_write.free_at);
+    return MAX(MAX(chip->store_free_at, chip->l2_write.free_at), chip->slices_free_at);
+}
+
+static double look_up_ns(const ChipMemory *chip, const LineRequest *request, L2Outcome outcome)
+{
+    double crossing = outcome.is_new ? l2_buffer_of(&chip->contents, request)->rates.crossing : 0;
+    return (1 + chip->machine->l2_crossing_requests * crossing) / chip->machine->l2_requests_per_ns;
 }
 
 /* L2 looks up lines and returns data at the same time, so only the one that is lately the busier counts. */
-static double l2_read_ns(ChipMemory *chip, const LineRequest *request, double bytes)
+static double l2_read_ns(ChipMemory *chip, double looking, double bytes)
 {
     const Machine *machine = chip->machine;
-    double crossing = l2_buffer_of(&chip->contents, request)->rates.crossing;
-    double looking = (1 + machine->l2_crossing_requests * crossing) / machine->l2_requests_per_ns,
-           returning = bytes / machine->l2_read_gb_per_s;
+    double returning = bytes / machine->l2_read_gb_per_s;
     chip->look_up_excess += (looking - returning - chip->look_up_excess) / machine->dram_mix_window;
     return chip->look_up_excess > 0 ? looking : returning;
 }
 
 /* A long store leaves the way out to other requests while its data follows. A read that finds no such gap
  * holds up what comes after it. */
-static void ask_for_read(ChipMemory *chip, const LineRequest *request, double now)
+static void ask_for_read(ChipMemory *chip, const LineRequest *request, double looking, double now)
 {
-    double cycles = chip->peer_cycles_per_ns / chip->machine->l2_requests_per_ns,
-           in_gaps = MIN(chip->gap_cycles, cycles);
+    double cycles = chip->peer_cycles_per_ns * looking, in_gaps = MIN(chip->gap_cycles, cycles);
     chip->gap_cycles -= in_gaps;
     share_link(chip->machine, &chip->l2_write, now, (LinkCost){0, cycles - in_gaps}, 0);
     if (chip->has_written) chip->tally->busy_cycles[UNIT_L2_WRITE] += request->weight * (cycles - in_gaps);
@@ -187,7 +195,9 @@ double chip_read(ChipMemory *chip, const LineRequest *request, double now)
     double link_cost = MAX(bytes / rate, 1);
     double served =
         request->asker == ASKER_LOAD_OR_STORE ? 1 : l2_buffer_of(&chip->contents, request)->copies_per_read;
-    double l2_cost = l2_read_ns(chip, request, bytes) * chip->peer_cycles_per_ns / served;
+    L2Outcome outcome = l2_contents_access(&chip->contents, request, sectors, 0, 0);
+    double looking = look_up_ns(chip, request, outcome);
+    double l2_cost = l2_read_ns(chip, looking, bytes) * chip->peer_cycles_per_ns / served;
     chip->tally->traffic.l2_read_sectors += request->weight * sector_count(sectors) / served;
     LinkCost share_cost = l2_link_cost(chip, link_cost, l2_cost);
     book(chip, UNIT_L2_READ, request, link_cost, share_cost);
@@ -195,13 +205,12 @@ double chip_read(ChipMemory *chip, const LineRequest *request, double now)
     /* Reads leave by the same port as stores, so they wait behind this SM's and its peers', and hold up later
      * ones. */
     double sent = MAX(now, stores_sent_at(chip));
-    ask_for_read(chip, request, now);
+    ask_for_read(chip, request, chip->has_written ? looking / served : 1 / machine->l2_requests_per_ns, now);
     double behind_peers = machine->l2_write_queue_cycles * congestion(machine, &chip->l2_write);
     double link_start = MAX(sent, chip->fill_free_at);
     chip->fill_free_at = link_start + link_cost;
     double l2_wait = share_link(machine, &chip->l2_read, sent, share_cost,
                                 machine->l2_queue_cycles * draw_exponential(&chip->random.l2_queue));
-    L2Outcome outcome = l2_contents_access(&chip->contents, request, sectors, 0, 0);
     double dram_wait = use_dram(chip, request, outcome, sent);
     return reply_time(chip, outcome, MAX(l2_wait, link_start - sent), dram_wait, sent + behind_peers);
 }
@@ -219,9 +228,11 @@ static void contend(ChipMemory *chip, const LineRequest *request, uint64_t place
     if (repeated) chip->contended_cycles = MAX(chip->contended_cycles, on_chip);
 }
 
+/* Two chunks lie together, with their halves in turn. */
 static uint64_t chunk_of(const ChipMemory *chip, const LineRequest *request)
 {
-    return request->line / (uint64_t)chip->machine->l2_atomic_chunk_lines;
+    uint64_t half = 2 * request->line / (uint64_t)chip->machine->l2_atomic_chunk_lines;
+    return half / 4 * 2 + half % 2;
 }
 
 /* Those of an atomic on one word. */
@@ -230,8 +241,10 @@ static double shortest_packets(const ChipMemory *chip)
     return 0.5 + chip->machine->l2_atomic_packets;
 }
 
-/* Sends sectors' worth of packets that change L2, and gives the cycles until L2 takes them. */
-static double send_out(ChipMemory *chip, const LineRequest *request, double packets, double *now)
+/* Sends sectors' worth of packets that change L2, and gives the cycles until L2 takes them. An atomic's
+ * `updating` holds up other requests for that many cycles of this SM's share. */
+static double send_out(ChipMemory *chip, const LineRequest *request, double packets, double updating,
+                       double *now)
 {
     const Machine *machine = chip->machine;
     chip->has_written = true;
@@ -240,11 +253,11 @@ static double send_out(ChipMemory *chip, const LineRequest *request, double pack
     double link_cost = packets * SECTOR_BYTES / machine->l1_store_bytes_per_cycle;
     double l2_cost = packets * SECTOR_BYTES * chip->peer_cycles_per_ns / rate;
     chip->tally->traffic.l2_write_sectors += request->weight * sector_count(sectors_touched(request->words));
-    LinkCost share_cost = l2_link_cost(chip, link_cost, l2_cost);
+    LinkCost share_cost = l2_link_cost(chip, link_cost, MAX(l2_cost, updating));
     book(chip, UNIT_L2_WRITE, request, link_cost, share_cost);
 
-    chip->gap_cycles = MIN(chip->gap_cycles + l2_cost * MAX(1 - shortest_packets(chip) / packets, 0),
-                           chip->l2_write.burst + l2_cost);
+    double gap = MAX(l2_cost - MAX(l2_cost * shortest_packets(chip) / packets, updating), 0);
+    chip->gap_cycles = MIN(chip->gap_cycles + gap, chip->l2_write.burst + l2_cost);
     double queue_clears = MAX(stores_sent_at(chip), chip->dram.free_at - machine->dram_backlog_cycles);
     *now = MAX(*now, queue_clears - machine->l1_backlog_cycles);
     double link_start = MAX(*now, chip->store_free_at);
@@ -260,21 +273,36 @@ void chip_write(ChipMemory *chip, const LineRequest *request, double *now)
     double packets = MAX(sector_count(sectors) + (partial != 0), shortest_packets(chip));
     bool is_slow = partial && request->space != SPACE_LOCAL; /* local stores have a lower rate of their own */
     if (is_slow) packets *= chip->machine->l2_partial_write_cost;
-    send_out(chip, request, packets, now);
+    send_out(chip, request, packets, 0, now);
     if (l2_buffer_of(&chip->contents, request)->sharing_sms >= 2)
         contend(chip, request, chunk_of(chip, request), MAX(packets, 2) * chip->machine->l2_store_cycles);
     use_dram(chip, request, l2_contents_access(&chip->contents, request, 0, sectors, partial), *now);
 }
 
-double chip_atomic(ChipMemory *chip, const LineRequest *request, double turns, double *now)
+/* Gives the cycles until the buffer's slices start on updates that take one of them `cycles`. */
+static double use_slices(ChipMemory *chip, const LineRequest *request, double cycles, double now)
 {
+    const BufferOdds *buffer = l2_buffer_of(&chip->contents, request);
+    SharedLink *slices = &chip->slices[buffer - chip->contents.buffers.items];
+    double cost = cycles * chip->users / buffer->slices,
+           wait = share_link(chip->machine, slices, now, (LinkCost){cost, cost}, 0);
+    chip->slices_free_at = MAX(chip->slices_free_at, slices->free_at);
+    return wait;
+}
+
+double chip_atomic(ChipMemory *chip, const LineRequest *request, AtomicWork work, bool adds_doubles,
+                   double *now)
+{
+    const Machine *machine = chip->machine;
     uint32_t sectors = sectors_touched(request->words);
-    double updates = turns * sector_count(sectors);
-    /* Its operands travel in halves of a sector. */
-    double halves = sector_count(sectors_touched(request->words & LOW_HALVES)) +
-                    sector_count(sectors_touched(request->words & ~LOW_HALVES));
-    double l2_wait = send_out(chip, request, turns * halves / 2 + chip->machine->l2_atomic_packets, now);
-    contend(chip, request, chunk_of(chip, request), updates * chip->machine->l2_atomic_cycles);
+    /* Operands travel in halves of a sector, but those of several lanes take a whole one. */
+    double packets =
+        MAX(work.halves / 2.0, work.crowded_requests) + work.requests * machine->l2_atomic_packets;
+    double updates = MAX(work.sectors, adds_doubles ? work.halves * machine->l2_double_atomic_cost / 2 : 0),
+           cycles = updates * machine->l2_atomic_cycles;
+    double sending = send_out(chip, request, packets, cycles * chip->users / machine->l2_atomic_slices, now);
+    double crowding = use_slices(chip, request, cycles, *now), l2_wait = MAX(sending, crowding);
+    contend(chip, request, chunk_of(chip, request), cycles);
     L2Outcome outcome = l2_contents_access(&chip->contents, request, sectors, sectors, 0);
     double dram_wait = use_dram(chip, request, outcome, *now);
     return reply_time(chip, outcome, l2_wait, dram_wait, *now) + chip->machine->l2_atomic_latency;

@@ -226,12 +226,23 @@ unsigned distinct_addresses(const Access *access)
     return deepest_bank(access, access->mask, 2, 1, true);
 }
 
-void lanes_by_word(const Access *access, uint64_t line, uint8_t lanes[WORDS_PER_LINE])
+AtomicWork atomic_work(const Access *access, uint64_t line)
 {
-    memset(lanes, 0, WORDS_PER_LINE);
+    enum { HALF_WORDS = SECTOR_BYTES / WORD_BYTES / 2 };
+    uint8_t lanes[WORDS_PER_LINE] = {0}, halves[WORDS_PER_LINE / HALF_WORDS] = {0}, words_in[WARP_SIZE] = {0};
+    AtomicWork work = {0};
     EACH_ACTIVE_LANE(lane, access->mask)
     {
         uint64_t address = access_address(access, lane);
-        if (address / LINE_BYTES == line) lanes[address % LINE_BYTES / WORD_BYTES]++;
+        if (address / LINE_BYTES != line) continue;
+        unsigned word = address % LINE_BYTES / WORD_BYTES;
+        work.crowded_requests += ++words_in[lanes[word]] == 2;
+        if (++lanes[word] > work.requests) work.requests = lanes[word], work.hottest_word = word;
+        halves[word / HALF_WORDS] = MAX(halves[word / HALF_WORDS], lanes[word]);
     }
+    for (unsigned half = 0; half < COUNT_OF(halves); half += 2) {
+        work.sectors += MAX(halves[half], halves[half + 1]);
+        work.halves += halves[half] + halves[half + 1];
+    }
+    return work;
 }

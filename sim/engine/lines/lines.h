@@ -48,8 +48,16 @@ unsigned l1_data_passes(const Access *access, const Touch *touches, unsigned cou
 /* L1 looks up one line in each bank of tags at a time. */
 unsigned tag_passes(const Touch *touches, unsigned count, unsigned banks);
 unsigned distinct_addresses(const Access *access);
-/* Counts the lanes whose address is each word of a global line. */
-void lanes_by_word(const Access *access, uint64_t line, uint8_t lanes[WORDS_PER_LINE]);
+
+/* What an atomic asks of one line. Lanes that want the same word travel in separate requests, so sectors and
+ * their halves count once for each of the lanes that want their most wanted word. */
+typedef struct {
+    unsigned requests, sectors, halves;
+    unsigned crowded_requests; /* those that carry several lanes */
+    unsigned hottest_word;
+} AtomicWork;
+
+AtomicWork atomic_work(const Access *access, uint64_t line);
 
 /* Sector masks have a bit at the lowest word of each sector. */
 static inline uint32_t sectors_touched(uint32_t words)
@@ -91,6 +99,7 @@ typedef struct {
     double ready;   /* when its last fill arrives */
     uint32_t words; /* present, or on their way */
     uint32_t dirty;
+    uint32_t asked; /* sectors that one SM has read */
 } CacheLine;
 
 typedef struct {

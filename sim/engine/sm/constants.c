@@ -175,21 +175,20 @@ static void take_arrivals(ConstantCache *cache, Cycle now)
     }
 }
 
-static Cycle look_up(const Machine *machine, ConstantCache *cache, uint64_t line, Cycle now)
+static Cycle look_up(ConstantCaches *constants, ConstantCache *cache, uint64_t line, Cycle now)
 {
+    const Machine *machine = constants->machine;
     take_arrivals(cache, now);
     CacheLine *entry = line_cache_find(&cache->lines, set_of(cache, line), line);
-    /* With as many misses queued as it has lines, the line is gone before this request's turn. */
-    if (entry && cache->misses.count < (size_t)cache->lines.sets * cache->lines.ways) {
+    if (entry) {
         line_cache_use(&cache->lines, entry, 0);
         return now;
     }
-    double arrives = (double)now;
-    for (size_t i = 0; i < cache->misses.count; i++) {
-        arrives = cache->misses.items[i].arrives;
-        if (cache->misses.items[i].line == line) return round_up(arrives);
-    }
-    arrives += machine->icache_constant_miss_cycles;
+    for (size_t i = 0; i < cache->misses.count; i++)
+        if (cache->misses.items[i].line == line) return round_up(cache->misses.items[i].arrives);
+    double sent = MAX((double)now, constants->link_free_at);
+    constants->link_free_at = sent + machine->icache_constant_line_cycles;
+    double arrives = sent + machine->icache_constant_miss_cycles;
     VEC_PUSH(&cache->misses, (ConstantMiss){line, arrives});
     return round_up(arrives);
 }
@@ -216,7 +215,7 @@ Cycle constants_operand_ready(ConstantCaches *constants, SimWarp *warp, uint32_t
     }
     size_t core = warp->slot % (unsigned)constants->machine->sm_schedulers;
     ConstantCache *cache = &constants->caches[core * CONSTANT_PATHS + read->path];
-    return look_up(constants->machine, cache, line_of(read->bank, offset), now);
+    return look_up(constants, cache, line_of(read->bank, offset), now);
 }
 
 Cycle constants_loaded(ConstantCaches *constants, uint32_t inst, const Access *access, Cycle now)
@@ -227,7 +226,10 @@ Cycle constants_loaded(ConstantCaches *constants, uint32_t inst, const Access *a
     Cycle ready = now;
     for (; lanes; lanes &= lanes - 1) {
         uint64_t line = line_of(read->bank, (uint32_t)access_address(access, (unsigned)__builtin_ctz(lanes)));
-        Cycle arrives = look_up(constants->machine, &constants->caches[CONSTANT_LOAD], line, now);
+        /* A miss that waits for the link holds up the look-ups behind it. */
+        Cycle turn =
+            MAX(now, (Cycle)(constants->link_free_at - constants->machine->icache_constant_line_cycles));
+        Cycle arrives = look_up(constants, &constants->caches[CONSTANT_LOAD], line, turn);
         ready = MAX(ready, arrives);
     }
     return ready;

@@ -38,6 +38,7 @@ static void decode_memory(TimedInst *timed, const Inst *inst)
                           (coherent || has_modifier(inst, MOD_BYPASS) ? MEMORY_SKIPS_L1 : 0) |
                           (info->flags & OPF_MATRIX_ROWS ? MEMORY_ROW_PER_LANE : 0) |
                           (has_modifier(inst, MOD_POPC) ? MEMORY_MERGES_LANES : 0);
+    timed->tries_swap = has_modifier(inst, MOD_CAST);
     timed->adds_floats =
         has_modifier(inst, MOD_F32) || has_modifier(inst, MOD_F64) || has_modifier(inst, MOD_F16x2);
     if (info->flags & OPF_ASYNC_COPY)

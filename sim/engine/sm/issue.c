@@ -42,8 +42,9 @@ ALWAYS_INLINE void ready_next(Sm *sm, SimWarp *warp, Wait wait)
     if (inst->action == ACTION_AWAIT_COUNT) wait = later(wait, counted_release(warp));
     if (sm->fetch.near.too_small &&
         ((inst - sm->code) % INSTS_PER_LINE == 0 || warp->fixed.why == STALL_BRANCH))
-        wait = later(
-            wait, (Wait){fetch_line(&sm->fetch, (uint32_t)(inst - sm->code), warp->issued_at), STALL_FETCH});
+        wait = later(wait, (Wait){fetch_line(&sm->fetch, (uint32_t)(inst - sm->code), warp->jumped_at,
+                                             warp->issued_at),
+                                  STALL_FETCH});
     if (sm->constants.reads) {
         Cycle wanted = MAX(wait.until, warp->fixed.until);
         Cycle ready = constants_operand_ready(&sm->constants, warp, (uint32_t)(inst - sm->code), wanted);
@@ -80,7 +81,7 @@ static WarpStatus enter_next_block(Sm *sm, SimWarp *warp)
 
 WarpStatus warp_start(Sm *sm, SimWarp *warp, Cycle now)
 {
-    warp->issued_at = now - 1;
+    warp->jumped_at = warp->issued_at = now - 1;
     warp->place = (LoopPlace){.sampling_start = now, .burst_start = now};
     warp->fixed = (Wait){now, STALL_DEPENDENCY};
 
@@ -148,6 +149,8 @@ static void use_memory(Sm *sm, SimWarp *warp, Cycle now)
     if (inst->memory_flags & MEMORY_TEXTURE) texture_access(sm, &request, &reply);
     if (request.access && request.access->remote) remote_access(sm, &request, &reply);
     subcore_close_pipe(warp->core, PIPE_MEMORY, now, round_up(reply.queue_open));
+    /* A warp that has filled the queue loses its turn, so none runs ahead while memory sets the pace. */
+    if (reply.queue_open > (double)now + warp->inst->stall) warp->core->last_warp = NULL;
     warp->memory_started = round_up(reply.started);
 
     Cycle done = round_up(reply.done);
@@ -245,11 +248,10 @@ __attribute__((noinline)) static WarpStatus leave_block(Sm *sm, SimWarp *warp, C
     WarpStatus state = enter_next_block(sm, warp);
     if (state != WARP_GOES_ON) return state;
     if (warp->inst != inst + 1) {
+        warp->jumped_at = now;
         warp->fixed = (Wait){warp->fixed.until + round_up(sm->machine->latency_branch), STALL_BRANCH};
         warp->core->free_at += (Cycle)sm->machine->interval_taken_branch - 1;
     }
-    if (warp->inst != inst + 1 && sm->fetch.near.too_small)
-        fetch_overrun(&sm->fetch, (uint32_t)(inst - sm->code), (uint32_t)(warp->inst - sm->code), now);
     if (warp->awaited_objects) {
         warp->variable = wait;
         subcore_update_warp(warp->core, warp);

@@ -37,6 +37,7 @@ void lsu_free(Lsu *lsu)
     l1_lines_free(&lsu->l1);
     free(lsu->mshrs);
     free(lsu->unsent);
+    free(lsu->swaps);
 }
 
 static bool is_atomic(unsigned flags)
@@ -50,10 +51,17 @@ static Service use_shared(Lsu *lsu, const LsuRequest *request)
     LaneRule rule = flags == MEMORY_LOADS                                ? LANES_BROADCAST
                     : is_atomic(flags) && !(flags & MEMORY_MERGES_LANES) ? LANES_QUEUE
                                                                          : LANES_SHARE;
-    unsigned passes = shared_passes(request->access, request->inst->bytes, lsu->banks, rule);
+    /* A swap reads and writes once, since the lanes that lose their bank fail. */
+    unsigned passes = request->inst->tries_swap
+                          ? 2U * request->inst->bytes / WORD_BYTES
+                          : shared_passes(request->access, request->inst->bytes, lsu->banks, rule);
     lsu->tally->traffic.shared_accesses += request->weight;
     lsu->tally->traffic.shared_passes += request->weight * passes;
-    return (Service){.passes = MAX(passes, 1U), .latency = lsu->machine->shared_latency, .why = STALL_SHARED};
+    Service service = {
+        .passes = MAX(passes, 1U), .latency = lsu->machine->shared_latency, .why = STALL_SHARED};
+    double turn = request->inst->tries_swap ? swaps_take_turn(lsu, request) : 0;
+    if (turn > lsu->free_at) service.arrives = turn + service.latency + lsu->machine->shared_swap_cycles;
+    return service;
 }
 
 /* A line that is still being filled cannot be given away, so the pipeline waits for it. */
@@ -64,6 +72,7 @@ static L1Line *add_line(Lsu *lsu, uint64_t line)
     return entry;
 }
 
+/* An asynchronous copy's data is written to the banks once, which its passes count already. */
 static void fetch(Lsu *lsu, const LineRequest *line, double *ready, Service *service)
 {
     double *reply = &lsu->mshrs[lsu->oldest_mshr];
@@ -71,7 +80,7 @@ static void fetch(Lsu *lsu, const LineRequest *line, double *ready, Service *ser
     lsu->free_at = MAX(lsu->free_at, *reply);
     *reply = chip_read(lsu->chip, line, lsu->free_at);
     *ready = MAX(*ready, *reply);
-    service->passes += lsu->machine->l1_fill_passes;
+    if (line->asker != ASKER_ASYNC_COPY) service->passes += lsu->machine->l1_fill_passes;
 }
 
 static void load_line(Lsu *lsu, LineRequest *line, unsigned flags, Service *service)
@@ -112,7 +121,7 @@ static unsigned merging_room(const Lsu *lsu, unsigned core, Cycle now)
 }
 
 /* A store to a line that still waits joins it, and adds only the sectors that are new, since the line's cost
- * was booked when it came. Lines wait only while the pipeline is busy. */
+ * was booked when it came. Lines are sent soon after the pipeline falls idle. */
 static void merge_stores(Lsu *lsu, unsigned core, Cycle now, Touch *touches, unsigned count)
 {
     UnsentStores *unsent = &lsu->unsent[core];
@@ -145,26 +154,16 @@ static void store_line(Lsu *lsu, const LineRequest *line)
     if (line->words) chip_write(lsu->chip, line, &lsu->free_at);
 }
 
-/* A sector is updated once for each of the lanes that want its most wanted word. */
 static void update_line(Lsu *lsu, const LsuRequest *request, const Access *access, LineRequest line,
                         Service *service)
 {
-    enum { SECTOR_WORDS = SECTOR_BYTES / WORD_BYTES };
-    uint8_t lanes[WORDS_PER_LINE];
-    unsigned updates = 0, hottest = 0;
-    lanes_by_word(access, line.line, lanes);
-    for (unsigned sector = 0; sector < WORDS_PER_LINE; sector += SECTOR_WORDS) {
-        unsigned most = sector;
-        for (unsigned word = sector; word < sector + SECTOR_WORDS; word++)
-            if (lanes[word] > lanes[most]) most = word;
-        updates += lanes[most];
-        if (lanes[most] > lanes[hottest]) hottest = most;
-    }
-    double turns = MAX((double)updates / sector_count(sectors_touched(line.words)), 1);
-    double reply = chip_atomic(lsu->chip, &line, turns, &lsu->free_at);
+    const TimedInst *inst = request->inst;
+    AtomicWork work = atomic_work(access, line.line);
+    bool adds_doubles = inst->adds_floats && inst->bytes == sizeof(double);
+    double reply = chip_atomic(lsu->chip, &line, work, adds_doubles, &lsu->free_at);
     service->arrives = MAX(service->arrives, reply);
-    line.words = 1U << hottest;
-    if (request->inst->adds_floats) chip_chain_floats(lsu->chip, &line, lanes[hottest]);
+    line.words = 1U << work.hottest_word;
+    if (inst->adds_floats) chip_chain_floats(lsu->chip, &line, work.requests);
 }
 
 static Service use_l1(Lsu *lsu, const LsuRequest *request, const Access *access, Cycle now)
@@ -240,7 +239,8 @@ LsuReply lsu_issue(Lsu *lsu, LsuPort *port, const LsuRequest *request, Cycle now
     assert(inst->pipe == PIPE_MEMORY && "only memory instructions and shuffles use the unit");
     double sent = MAX((double)now, port->send_free_at);
     port->send_free_at = sent + machine->lsu_interval * MAX(inst->source_registers, 1);
-    if (sent > lsu->free_at) lsu->idle_at = sent;
+    double released = port->send_free_at + machine->lsu_read_latency;
+    if (sent > lsu->free_at + machine->l1_merge_cycles) lsu->idle_at = sent;
     double started = lsu->free_at = MAX(MAX(lsu->free_at, lsu->banks_free_at), sent);
 
     Service service = serve(lsu, request, now);
@@ -253,12 +253,14 @@ LsuReply lsu_issue(Lsu *lsu, LsuPort *port, const LsuRequest *request, Cycle now
     if (inst->result_registers)
         port->return_free_at = returned +=
             machine->lsu_return_interval * MAX(service.passes - service.tag_passes, inst->result_registers);
+    else /* and stores come from it as slowly */
+        port->send_free_at =
+            MAX(port->send_free_at, sent + machine->lsu_interval * (service.passes - service.tag_passes));
     port->started[port->oldest] = started;
     if (++port->oldest == lsu->queue_depth) port->oldest = 0;
     return (LsuReply){
         .started = started,
-        .sources_read =
-            MAX(port->send_free_at + machine->lsu_read_latency, started - machine->lsu_read_ahead),
+        .sources_read = MAX(released, started - machine->lsu_read_ahead),
         .done = MAX(returned - machine->lsu_return_interval + service.latency, service.arrives),
         .queue_open = port->started[port->oldest],
         .why = service.why,

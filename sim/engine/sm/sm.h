@@ -96,6 +96,7 @@ typedef struct {
     uint8_t memory_flags, space, bytes;
     uint8_t source_registers, result_registers;
     bool adds_floats;   /* as an atomic */
+    bool tries_swap;    /* ATOMS.CAST, of which the compiler makes the other atomics on shared memory */
     bool names_barrier; /* by immediate operands */
     uint8_t barrier;
     uint8_t counted_scoreboard; /* the one whose count is awaited */
@@ -169,6 +170,7 @@ typedef struct SimWarp {
     LoopPlace place;
     uint32_t next_sleep;  /* where to look in Visit.syncs */
     uint32_t table_steps; /* see constants.c */
+    Cycle jumped_at;      /* or started */
     unsigned awaited_objects;
     /* Releases of scoreboards whose time is not known yet: a count for each, and a bit for those above 0. */
     unsigned owed[SCOREBOARD_COUNT], owing;
@@ -260,22 +262,21 @@ enum { INSTS_PER_LINE = LINE_BYTES / INST_BYTES };
 typedef struct {
     bool too_small;
     LineCache cache;
-    double line_cycles, free_at;
-    double head_start; /* cycles that the prefetcher gains when it is idle */
+    double line_cycles, latency, free_at;
+    uint32_t lines_ahead;
 } FetchLevel;
 
 typedef struct {
     FetchLevel near, far;
+    double hold_cycles;
     double answered_at; /* of the latest request */
-    uint32_t overrun_lines, last_line;
+    uint32_t last_line;
 } InstCaches;
 
 void fetch_init(InstCaches *caches, const Machine *machine, uint32_t inst_count);
 void fetch_free(InstCaches *caches);
-/* When the SM has the line with that instruction. */
-Cycle fetch_line(InstCaches *caches, uint32_t inst, Cycle now);
-/* For a jump. The prefetcher has by then asked for the lines that follow the branch. */
-void fetch_overrun(InstCaches *caches, uint32_t from, uint32_t to, Cycle now);
+/* When the SM has the line with that instruction, for a warp that has gone straight on since `jumped_at`. */
+Cycle fetch_line(InstCaches *caches, uint32_t inst, Cycle jumped_at, Cycle now);
 
 /* The constant caches: two in each sub-core, for operands and for loads by a uniform index, and one in the SM
  * for LDC. They start warm, so they matter only to constants that do not fit. */
@@ -287,7 +288,7 @@ typedef struct {
 
 typedef struct {
     LineCache lines;
-    VEC(ConstantMiss) misses; /* served one at a time, in order; a line takes its place when it arrives */
+    VEC(ConstantMiss) misses; /* in order; a line takes its place when it arrives */
 } ConstantCache;
 
 typedef enum {
@@ -309,6 +310,7 @@ typedef struct {
     const Machine *machine;
     ConstantRead *reads;   /* by instruction; NULL when all constants fit */
     ConstantCache *caches; /* by sub-core and path; all use the first one's for LDC */
+    double link_free_at;   /* all of them fetch through one link */
     bool has_barriers;
 } ConstantCaches;
 
@@ -355,10 +357,11 @@ typedef struct {
     L1Lines l1;
     Gaps gaps;
     double free_at;
-    double banks_free_at; /* wgmma and bulk copies use them too */
-    UnsentStores *unsent; /* by sub-core */
-    double idle_at;       /* when the pipeline last had nothing to do */
-    double *mshrs;        /* miss status holding registers, as a ring: when each one's miss is answered */
+    double banks_free_at;   /* wgmma and bulk copies use them too */
+    UnsentStores *unsent;   /* by sub-core */
+    struct LastSwap *swaps; /* by hash of the CTA and the word */
+    double idle_at;         /* when the pipeline last had nothing to do */
+    double *mshrs;          /* miss status holding registers, as a ring: when each one's miss is answered */
     unsigned oldest_mshr, mshr_count, queue_depth, banks;
 } Lsu;
 
@@ -382,6 +385,8 @@ void lsu_free(Lsu *lsu);
 
 /* Requests must come in order of time. */
 LsuReply lsu_issue(Lsu *lsu, LsuPort *port, const LsuRequest *request, Cycle now);
+/* When the lanes of a compare-and-swap on shared memory have all had their turn after other warps. */
+double swaps_take_turn(Lsu *lsu, const LsuRequest *request);
 /* Passes over the banks that do not go through the pipeline. Gives their end. */
 double lsu_use_banks(Lsu *lsu, double passes, double weight, double now);
 

@@ -168,6 +168,21 @@ static AtomicValue update_own(const Operands *x, const Location *location, unsig
     return seen;
 }
 
+/* ATOMS.CAST makes one pass over the banks, by half warps for 64 bits. The lanes that lose their bank fail.
+ */
+static uint32_t bank_winners(const Location *location, uint32_t mask, unsigned bytes)
+{
+    uint32_t winners = 0;
+    uint64_t taken = 0;
+    unsigned slots = WARP_SIZE * sizeof(uint32_t) / bytes;
+    EACH_LANE_IN (mask) {
+        uint64_t bank = (uint64_t)1 << (lane / slots * slots + location->rows[lane] / bytes % slots);
+        winners |= lane_bit_if(!(taken & bank), lane);
+        taken |= bank;
+    }
+    return winners;
+}
+
 static void atomic(Operands *x)
 {
     const Operation *op = x->op;
@@ -178,12 +193,18 @@ static void atomic(Operands *x)
     if (!storage_locate(x, &op->addresses[0], x->mask, &location)) return;
     bool is_shared = run->atomics && location.space == SPACE_GLOBAL;
     if (is_shared) cta_atomics_prepare(x, &location);
+    bool only_tries = op->options.mode == ATOMIC_TRY_SWAP;
+    uint32_t served =
+        only_tries && location.space == SPACE_SHARED ? bank_winners(&location, x->mask, bytes) : x->mask;
     EACH_LANE_IN (x->mask) {
         uint64_t real = storage_real_address(x->warp, &location, lane);
-        AtomicValue seen =
-            real ? update_real(x, lane, device_pointer(real)) : update_own(x, &location, lane, is_shared);
-        if (op->options.mode == ATOMIC_TRY_SWAP) {
-            seen.value = seen.value == lane_value(x->in[ATOMIC_OPERAND], lane, bytes);
+        AtomicValue seen = {0};
+        if (has_lane(served, lane))
+            seen =
+                real ? update_real(x, lane, device_pointer(real)) : update_own(x, &location, lane, is_shared);
+        if (only_tries) {
+            seen.value =
+                has_lane(served, lane) && seen.value == lane_value(x->in[ATOMIC_OPERAND], lane, bytes);
             /* Blackwell's answers in a predicate. */
             if (!op->width) x->flag[0] &= ~lane_bit_if(!seen.value, lane);
         }
