@@ -110,7 +110,9 @@ def compare_sweeps(release: Path, sweeps: dict[str, Launch]) -> list[tuple[Cost 
     costs = []
     for name, launch in sweeps.items():
         arguments = ("sweep", f"workloads/{name}.cu", *as_flags(launch))
-        costs.append((measure(release, *arguments), require(measure(BUILD / "regsim", *arguments))))
+        costs.append(
+            (measure(release, *arguments), require(measure(BUILD / "regsim", *arguments, "--screen")))
+        )
         print_sweep(name, *costs[-1])
     print(f"regsim's own CPU is at most {max(new.own / new.tools for _, new in costs):.2f} of the tools'")
     return costs

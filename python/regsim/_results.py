@@ -130,7 +130,7 @@ class Variant(Record):
     warps_per_sm: int | None
     limiter: str | None
     bottleneck: str | None
-    screened: bool | None  # its time is rough, as a default sweep saw that it cannot be the best
+    screened: bool | None  # its time is rough: only the start of each block was timed
     notes: tuple[str, ...]
     assumptions: tuple[Assumption, ...]
 

@@ -22,7 +22,7 @@ bool batch_request_from_options(const OptionValues *common, const OptionValues *
     if (options_have_axes(&both))
         return diag_fail(diag, "--vary, --shard and a list of GPUs take one input at a time");
     if (!lone_request_from_options(&both, arena, request, diag)) return false;
-    request->screens = true;
+    request->screens = option_given(&both, OPTION_SCREEN);
     request->suggest = !option_given(&both, OPTION_NO_ADVICE);
     request->page_sweeps = 0; /* as for any study, the page has the charts only */
     return true;

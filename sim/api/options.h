@@ -31,7 +31,7 @@ _Static_assert(OPTION_COUNT <= 128, "an OptionSet has one bit for each option");
 #define VARIANT_FLAGS (TAKES(VARIANTS) | TAKES(CAPS))
 
 /* What each call shares with its command. */
-#define SWEEP_FLAGS (INPUT_FLAGS | EFFORT_FLAGS | VARIANT_FLAGS | TAKES(VARY) | TAKES(SHARD))
+#define SWEEP_FLAGS (INPUT_FLAGS | EFFORT_FLAGS | VARIANT_FLAGS | TAKES(SCREEN) | TAKES(VARY) | TAKES(SHARD))
 #define RUN_FLAGS                                                                                            \
     (INPUT_FLAGS | EFFORT_FLAGS | TAKES(VARIANT) | TAKES(DUMP_PASSES) | TAKES(TIMELINE) | TAKES(CYCLES))
 #define DIFF_FLAGS (INPUT_FLAGS | EFFORT_FLAGS | TAKES(VARIANT) | TAKES(FAIL_IF_SLOWER))

@@ -83,7 +83,7 @@ static bool answer_sweep(const OptionValues *options, Arena *arena, Result *resu
     }
     Request request;
     if (!lone_request_from_options(options, arena, &request, diag)) return false;
-    request.screens = true;
+    request.screens = option_given(options, OPTION_SCREEN);
     request.suggest = !option_given(options, OPTION_NO_ADVICE);
     if (request_is_for_program(&request)) {
         result->kind = RESULT_PROGRAM;

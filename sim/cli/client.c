@@ -22,6 +22,10 @@ regsim_options *client_options(const Command *command, const OptionValues *flags
     if (option_given(flags, OPTION_HTML)) regsim_options_add(options, "details", NULL);
     if (option_given(flags, OPTION_CSV) && command->id == COMMAND_SWEEP)
         regsim_options_add(options, "no-advice", NULL);
+    /* Programs that read JSON or CSV count on a time in every row. */
+    bool is_for_a_person = !option_given(flags, OPTION_JSON) && !option_given(flags, OPTION_CSV);
+    if (command->id == COMMAND_SWEEP && is_for_a_person && !option_given(flags, OPTION_SCREEN))
+        regsim_options_add(options, "screen", NULL);
     regsim_options_add(options, "width", arena_format(&arena, "%u", style.width));
     if (style.colour) regsim_options_add(options, "colour", NULL);
     if (style.unicode) regsim_options_add(options, "unicode", NULL);

@@ -7,8 +7,6 @@
 /* Spill and stack traffic under this share of the instructions does not widen the band. */
 static const double BAND_WIDENING_SPILL_SHARE = 0.002;
 
-static const double SCREENING_DOUBT = 0.15;
-
 /* Of a doubt that two builds share, the part that is taken to remain in the ratio of their times. */
 static const double UNCANCELLED_SHARE = 1.0 / 3;
 /* An assumption with this doubt may leave out whole loops or waits, and any slowdown in them. */
@@ -62,7 +60,6 @@ void row_settle(Row *row, const Sweep *sweep)
     assumptions_add(&row->assumptions, &sweep->assumptions);
     double band = hypot(model_error(row, sweep), uneven_error(row, &sweep->machine));
     band = hypot(band, hopper_error(row, &sweep->machine));
-    if (row->screened_share > 0) band = hypot(band, SCREENING_DOUBT);
     for (size_t i = 0; i < row->assumptions.count; i++) band = hypot(band, row->assumptions.items[i].doubt);
 
     /* The band is symmetric in ratios, so that it never reaches zero: its width stays 2 x band. */

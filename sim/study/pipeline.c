@@ -163,18 +163,17 @@ static void assume_same_code(const Subject *subject, const Machine *machine, Dia
                     "instruction order");
 }
 
-static void link_twins(Sweep *sweep)
+void row_link_twin(Row *row, const Sweep *sweep)
 {
-    for (Row *row = sweep->rows; row < sweep->rows + sweep->built_count; row++)
-        for (const Row *earlier = sweep->rows; earlier < row && !row->same_as; earlier++)
-            if (row->status == ROW_OK && earlier->status == ROW_OK && digest_equal(row->code, earlier->code))
-                row->same_as = earlier;
+    for (const Row *earlier = sweep->rows; earlier < row && !row->same_as; earlier++)
+        if (row->status == ROW_OK && earlier->status == ROW_OK && digest_equal(row->code, earlier->code))
+            row->same_as = earlier;
 }
 
 bool execute_and_time_rows(const Pipeline *pipeline, Diag *diag)
 {
     Sweep *sweep = pipeline->sweep;
-    link_twins(sweep);
+    for (Row *row = sweep->rows; row < sweep->rows + sweep->built_count; row++) row_link_twin(row, sweep);
     if (!pipeline_disassemble(pipeline, 0, diag) || !time_distinct_rows(pipeline, diag)) return false;
     for (Row *row = sweep->rows; row < sweep->rows + sweep->built_count; row++)
         if (row->same_as) row_share_outcome(row, row->same_as);

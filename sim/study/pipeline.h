@@ -138,6 +138,8 @@ bool row_time(const Pipeline *pipeline, Row *row, Build *build, Diag *diag);
 void row_time_or_refuse(const Pipeline *pipeline, Row *row, Diag *diag);
 /* Takes the outcome of a timed row with identical code. */
 void row_share_outcome(Row *row, const Row *twin);
+/* Sets `same_as`, if an earlier row has the same code. */
+void row_link_twin(Row *row, const Sweep *sweep);
 
 /* A what-if: changes the timed program, keeping its basic blocks and access numbers. */
 typedef struct {

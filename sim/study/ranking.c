@@ -37,13 +37,19 @@ static bool sweep_candidate(void *context, size_t index, Diag *diag)
     return true;
 }
 
+/* A label is free text, and a short one may occur in a message by chance. */
+static bool names_input(const char *message, const char *label, const char *path)
+{
+    return path && strcmp(label, path) == 0 && strstr(message, path);
+}
+
 /* An assumption stands with its variants. Any other warning must say whose it is. */
 static void pass_on_warnings(const Candidate *candidate, Diag *diag)
 {
     const Diag *own = &candidate->diag;
     for (size_t i = 0; i < own->warnings.count; i++) {
         const char *text = own->warnings.items[i];
-        bool is_plain = strstr(text, candidate->label) != NULL;
+        bool is_plain = names_input(text, candidate->label, candidate->request.file.name);
         for (size_t j = 0; j < own->assumptions.count; j++)
             is_plain |= strcmp(own->assumptions.items[j].text, text) == 0;
         diag_warn(diag, "%s%s%s", is_plain ? "" : candidate->label, is_plain ? "" : ": ", text);
@@ -98,7 +104,7 @@ bool ranking_check(const Study *study, Diag *diag)
             sweep_check_modelled(sweep, &own);
         if (own.message && !failed++) status = own.status;
         if (own.message && failed <= MOST_QUOTED_ERRORS) {
-            bool is_named = strstr(own.message, *sweep->setting) != NULL;
+            bool is_named = names_input(own.message, *sweep->setting, sweep->path);
             buffer_printf(&errors, "\n%s%s%s", is_named ? "" : *sweep->setting, is_named ? "" : ": ",
                           own.message);
         }

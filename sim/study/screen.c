@@ -4,7 +4,8 @@
  * 2. The others follow, from the most registers down. One is skipped when a build that spills less is so
  *    slow already that more blocks cannot make up for it. Where rows are costly, each gets only a glance.
  * 3. The rows that came near the best at a glance are timed in full.
- * 4. The lowest caps may not be built yet. Those that cannot be skipped are built and timed.
+ * 4. Each skip is checked against those better times. The lowest caps may not be built yet: those that
+ *    cannot be skipped are built. All that is left is timed in full.
  *
  * Every choice rests on the rows before it in that order, so none depends on the number of threads. */
 #include <math.h>
@@ -17,8 +18,11 @@ static const double SKIPPING_INSTS = 1e5, GLANCING_INSTS = 7e5, GLANCE_INSTS = 2
 static const double LEAST_GLANCE = 0.125;
 enum { FEWEST_GLANCED_ROWS = 5, FEWEST_RETIMED_ROWS = 2 };
 
-/* Times over the best: the least that a skipped row must be expected to take, and the most of a close one. */
-static const double HOPELESS = 1.25, CLOSE = 1.2;
+/* The factor by which a glance may be off. Spills take a while to fill the caches, so it sees less of them.
+ */
+static const double GLANCE_FACTOR = 1.2, SPILLING_GLANCE_FACTOR = 1.45;
+/* The least that a skipped row must be expected to take, over the best's time. */
+static const double HOPELESS = 1.25;
 /* A glance is not trusted past these: Prediction.glance_error, and the factor by which the default's is off.
  */
 static const double MOST_GLANCE_ERROR = 0.5, MOST_CORRECTION = 1.25;
@@ -32,7 +36,7 @@ typedef struct {
     const Pipeline *pipeline;
     const Row *reference; /* the row with the default's code */
     VEC(Contender) contenders;
-    bool may_skip;
+    bool may_skip_built;
     Request glance_request; /* its `glance` is 0 when all are timed in full */
     Pipeline glancing;
     double correction; /* the default's time over that of a glance at it */
@@ -41,6 +45,12 @@ typedef struct {
 static bool spills(const Row *row)
 {
     return row->resources.spill_store_bytes || row->variant.spill_to_shared;
+}
+
+/* By which the row's time may differ from its full one. */
+static double screening_factor(const Row *row)
+{
+    return row->screened_share == 0 ? 1 : spills(row) ? SPILLING_GLANCE_FACTOR : GLANCE_FACTOR;
 }
 
 static int by_promise(const void *left, const void *right)
@@ -109,10 +119,12 @@ static double least_time(const Sweep *sweep, const Row *row, const Row *looser)
 /* The one among the first `count` contenders that shows the row to be hopeless, or NULL. */
 static const Row *find_witness(const Screening *screening, const Row *row, size_t count)
 {
-    if (!screening->may_skip) return NULL;
-    double limit = HOPELESS * fastest_of(screening, count)->prediction.time_us;
+    if (screening->reference->status != ROW_OK || (row_is_built(row) && !screening->may_skip_built))
+        return NULL;
+    double best_us = fastest_of(screening, count)->prediction.time_us;
     for (size_t i = 0; i < count; i++) {
         const Row *looser = screening->contenders.items[i].row;
+        double limit = MAX(HOPELESS, screening_factor(looser)) * best_us;
         if (least_time(screening->pipeline->sweep, row, looser) > limit) return looser;
     }
     return NULL;
@@ -146,6 +158,14 @@ static bool glance_at(const Screening *screening, Contender *contender)
     row->prediction.time_us *= screening->correction;
     row->prediction.cycles *= screening->correction;
     row->screened_share = screening->glance_request.glance;
+    /* The doubt for which row_settle's band spans that factor. */
+    double factor = screening_factor(row);
+    Diag assumed = {0};
+    diag_assume(&assumed, "screened", (factor - 1 / factor) / 2,
+                "only the start of each block was timed; assuming that the rest goes as it does in the "
+                "default build (--effort 1 times it in full)");
+    assumptions_add(&row->assumptions, &assumed.assumptions);
+    diag_free(&assumed);
     return true;
 }
 
@@ -196,7 +216,8 @@ static void decide_on_glancing(Screening *screening)
 /* Spare threads time rows ahead that may turn out to be skipped, half of them for each way to spill. */
 static bool time_or_skip(const Screening *screening, Diag *diag)
 {
-    size_t ahead = screening->may_skip ? MAX(screening->pipeline->request->workers.jobs / 2, 1) : SIZE_MAX;
+    size_t ahead =
+        screening->may_skip_built ? MAX(screening->pipeline->request->workers.jobs / 2, 1) : SIZE_MAX;
     for (size_t first = 0, end = 0; first < screening->contenders.count; first = end) {
         TimingRound round = {screening, .may_glance = screening->glance_request.glance > 0};
         for (size_t spilling[2] = {0}; end < screening->contenders.count; end++) {
@@ -219,13 +240,14 @@ static int by_time(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* The fastest of the screened rows that take at most `factor` times the best's time, up to `most`. */
-static TimingRound close_rows(const Screening *screening, double factor, size_t most)
+/* The fastest of the screened rows that may be the best, or only of those that seem to be, up to `most`. */
+static TimingRound close_rows(const Screening *screening, bool allows_for_error, size_t most)
 {
     TimingRound round = {.screening = screening};
-    double limit = factor * fastest_of(screening, screening->contenders.count)->prediction.time_us;
+    double best_us = fastest_of(screening, screening->contenders.count)->prediction.time_us;
     for (size_t i = 0; i < screening->contenders.count; i++) {
         Contender *contender = &screening->contenders.items[i];
+        double limit = best_us * (allows_for_error ? screening_factor(contender->row) : 1);
         if (contender->row->screened_share > 0 && contender->row->prediction.time_us <= limit)
             VEC_PUSH(&round.contenders, contender);
     }
@@ -241,11 +263,37 @@ static bool retime_close_rows(const Screening *screening, Diag *diag)
     if (screening->glance_request.glance == 0) return true;
     double affordable = RETIMING_INSTS / (double)screening->reference->prediction.simulated_warp_insts;
     for (size_t left = (size_t)MAX(affordable, FEWEST_RETIMED_ROWS);;) {
-        TimingRound round = left ? close_rows(screening, CLOSE, left) : close_rows(screening, 1, 1);
+        TimingRound round = left ? close_rows(screening, true, left) : close_rows(screening, false, 1);
         if (!round.contenders.count) return true;
         left -= MIN(round.contenders.count, left);
         if (!run_round(&round, diag)) return false;
     }
+}
+
+static void warn_of_close_rows(const Screening *screening, Diag *diag)
+{
+    TimingRound close = close_rows(screening, true, SIZE_MAX);
+    size_t count = close.contenders.count;
+    if (count)
+        diag_warn(diag, "%zu screened %s near enough to the best to be faster; --effort 1 times all in full",
+                  count, count == 1 ? "build is" : "builds are");
+    VEC_FREE(&close.contenders);
+}
+
+/* A glance that was too fast or too slow may have ruled out a row that its full time does not. */
+static bool reconsider_skips(const Screening *screening, Diag *diag)
+{
+    TimingRound round = {.screening = screening};
+    for (size_t i = 0; i < screening->contenders.count; i++) {
+        Contender *contender = &screening->contenders.items[i];
+        if (contender->row->status != ROW_SKIPPED) continue;
+        const Row *witness = find_witness(screening, contender->row, screening->contenders.count);
+        if (witness)
+            skip_row(contender->row, witness);
+        else
+            VEC_PUSH(&round.contenders, contender);
+    }
+    return run_round(&round, diag);
 }
 
 bool pipeline_may_screen(const Pipeline *pipeline)
@@ -270,12 +318,17 @@ static bool settle_unbuilt_rows(Screening *screening, Diag *diag)
             VEC_PUSH(&screening->contenders, (Contender){.row = row});
     }
     if (screening->contenders.count == known) return true;
-    if (!pipeline_build_rest(pipeline, diag) || !pipeline_disassemble(pipeline, 0, diag)) return false;
+    if (!pipeline_build_rest(pipeline, diag)) return false;
+    sweep_warn_of_builds(sweep, diag);
     TimingRound round = {.screening = screening};
-    for (size_t i = known; i < screening->contenders.count; i++)
-        if (screening->contenders.items[i].row->status == ROW_OK)
-            VEC_PUSH(&round.contenders, &screening->contenders.items[i]);
-    return run_round(&round, diag);
+    for (size_t i = known; i < screening->contenders.count; i++) {
+        Contender *late = &screening->contenders.items[i];
+        row_link_twin(late->row, sweep);
+        if (late->row->status == ROW_OK && !late->row->same_as) VEC_PUSH(&round.contenders, late);
+    }
+    bool ok = pipeline_disassemble(pipeline, 0, diag) && run_round(&round, diag);
+    VEC_FREE(&round.contenders);
+    return ok;
 }
 
 bool pipeline_screen(const Pipeline *pipeline, const Row *reference, Diag *diag)
@@ -283,18 +336,17 @@ bool pipeline_screen(const Pipeline *pipeline, const Row *reference, Diag *diag)
     Sweep *sweep = pipeline->sweep;
     Screening screening = {pipeline, reference, .glance_request = *pipeline->request, .glancing = *pipeline};
     screening.glancing.request = &screening.glance_request;
-    screening.may_skip = (double)reference->prediction.simulated_warp_insts >= SKIPPING_INSTS;
+    screening.may_skip_built = (double)reference->prediction.simulated_warp_insts >= SKIPPING_INSTS;
     for (Row *row = sweep->rows; row < sweep->rows + sweep->built_count; row++) {
-        screening.may_skip |= row_awaits_build(row);
         if (row != reference && !row->same_as && row->status == ROW_OK)
             VEC_PUSH(&screening.contenders, (Contender){.row = row});
     }
-    screening.may_skip &= reference->status == ROW_OK;
     if (screening.contenders.count)
         qsort(screening.contenders.items, screening.contenders.count, sizeof(Contender), by_promise);
     decide_on_glancing(&screening);
     bool ok = time_or_skip(&screening, diag) && retime_close_rows(&screening, diag) &&
-              settle_unbuilt_rows(&screening, diag);
+              reconsider_skips(&screening, diag) && settle_unbuilt_rows(&screening, diag);
+    if (ok) warn_of_close_rows(&screening, diag);
     for (size_t i = 0; i < screening.contenders.count; i++) {
         diag_copy_warnings(diag, &screening.contenders.items[i].diag);
         diag_free(&screening.contenders.items[i].diag);

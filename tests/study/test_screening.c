@@ -45,7 +45,7 @@ static double band_of(json_t *variant)
 static void screening_keeps_the_best_and_its_time(void **state)
 {
     (void)state;
-    json_t *quick = json_of(run_regsim("sweep", kernel_path(), "--json")),
+    json_t *quick = json_of(run_regsim("sweep", kernel_path(), "--json", "--screen")),
            *full = json_of(run_regsim("sweep", kernel_path(), "--json", "--effort", "1"));
     const char *best = string_at(full, "best");
     assert_string_equal(string_at(quick, "best"), best);
@@ -63,7 +63,9 @@ static void screening_keeps_the_best_and_its_time(void **state)
         } else if (is_screened(row)) {
             screened++;
             assert_string_not_equal(string_at(row, "name"), best);
-            assert_within_percent(number_at(row, "time_us"), number_at(truth, "time_us"), 35);
+            assert_true(number_at(row, "time_low_us") < number_at(truth, "time_us"));
+            assert_true(number_at(row, "time_high_us") > number_at(truth, "time_us"));
+            assert_string_equal(string_at(row, "assumptions.0.kind"), "screened");
             assert_true(band_of(row) > band_of(truth));
         } else {
             assert_true(json_equal(row, truth));
@@ -81,15 +83,36 @@ static void every_report_says_so(void **state)
     assert_says(text, "~ screened");
     assert_fits_width(text, 80);
     assert_contains(file_text(page), "\"screened\":true");
-    const char *csv = output_of(run_regsim("sweep", kernel_path(), "--csv"));
+    const char *csv = output_of(run_regsim("sweep", kernel_path(), "--csv", "--screen"));
     assert_contains(csv, ",skipped,");
     assert_contains(csv, ",true\n");
+}
+
+/* Scripts written for release 0.1.0 know of no other rows. */
+static void json_and_csv_time_every_row_unless_asked_to_screen(void **state)
+{
+    (void)state;
+    json_t *plain = json_of(run_regsim("sweep", kernel_path(), "--json")),
+           *full = json_of(run_regsim("sweep", kernel_path(), "--json", "--effort", "1"));
+    assert_true(json_equal(json_at(plain, "variants"), json_at(full, "variants")));
+    const char *csv = output_of(run_regsim("sweep", kernel_path(), "--csv"));
+    assert_contains(csv, ",cap=32,ok,");
+    assert_null(strstr(csv, "skipped"));
+    assert_null(strstr(csv, ",true\n"));
+}
+
+static void a_cheap_sweep_times_all_that_it_built(void **state)
+{
+    (void)state;
+    const char *text = output_of(run_regsim("sweep", kernel_path(), "--grid", "1", "--block", "128"));
+    assert_says(text, "skipped: not built");
+    assert_null(strstr(text, "skipped: spills more"));
 }
 
 static void named_variants_are_timed_in_full(void **state)
 {
     (void)state;
-    const char *csv = output_of(run_regsim("sweep", kernel_path(), "--caps", "48,64", "--csv"));
+    const char *csv = output_of(run_regsim("sweep", kernel_path(), "--caps", "48,64", "--csv", "--screen"));
     assert_null(strstr(csv, "skipped"));
     assert_null(strstr(csv, ",true\n"));
 }
@@ -112,6 +135,7 @@ static void low_caps_are_built_after_all_when_nothing_rules_them_out(void **stat
                                 "--set",
                                 "chip.kernel_launch_us=100",
                                 "--csv",
+                                "--screen",
                                 NULL};
     const char *csv = output_of(run_argv(argv));
     assert_contains(csv, ",cap=32,ok,");
@@ -121,8 +145,9 @@ static void low_caps_are_built_after_all_when_nothing_rules_them_out(void **stat
 static void threads_change_nothing(void **state)
 {
     (void)state;
-    assert_string_equal(output_of(run_regsim("sweep", kernel_path(), "--json", "--jobs", "1")),
-                        output_of(run_regsim("sweep", kernel_path(), "--json", "--jobs", "16")));
+    assert_string_equal(
+        output_of(run_regsim("sweep", kernel_path(), "--json", "--screen", "--jobs", "1")),
+        output_of(run_regsim("sweep", kernel_path(), "--json", "--screen", "--jobs", "16", "--no-cache")));
 }
 
 int main(void)
@@ -131,6 +156,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(screening_keeps_the_best_and_its_time),
         cmocka_unit_test(every_report_says_so),
+        cmocka_unit_test(json_and_csv_time_every_row_unless_asked_to_screen),
+        cmocka_unit_test(a_cheap_sweep_times_all_that_it_built),
         cmocka_unit_test(named_variants_are_timed_in_full),
         cmocka_unit_test(low_caps_are_built_after_all_when_nothing_rules_them_out),
         cmocka_unit_test(threads_change_nothing),

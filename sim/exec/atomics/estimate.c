@@ -30,9 +30,11 @@ typedef struct {
     VEC(SampledCta) samples; /* the first CTA, the last, then random ones */
 } Estimator;
 
-static CtaAtomics *run_alone(Estimator *estimator, uint64_t cta)
+/* It draws at most one item in `thinning` from a queue. */
+static CtaAtomics *run_alone(Estimator *estimator, uint64_t cta, uint32_t thinning)
 {
     CtaAtomics *own = cta_atomics_new(estimator->survey.atomics);
+    own->thinning = thinning;
     survey_run(&estimator->survey, cta, own, MOST_CTA_EFFORT);
     return own;
 }
@@ -49,13 +51,24 @@ static const AtomicWord *first_word(const CtaAtomics *own, const Operation *op)
     return first;
 }
 
-static bool uses_word(Estimator *estimator, Dim3 point, const AtomicWord *word)
+static bool uses_word_when_thinned(Estimator *estimator, Dim3 point, const AtomicWord *word,
+                                   uint32_t thinning)
 {
-    CtaAtomics *own = run_alone(estimator, dim3_number(estimator->grid, point));
+    CtaAtomics *own = run_alone(estimator, dim3_number(estimator->grid, point), thinning);
     const AtomicWord *used = first_word(own, word->op);
     bool is_same = used && used->address == word->address;
     cta_atomics_free(own);
     return is_same;
+}
+
+/* A CTA that comes to the word with hardly any of its queue's items need not be run with them all. */
+static bool uses_word(Estimator *estimator, Dim3 point, const AtomicWord *word)
+{
+    const TicketQueues *queues = &estimator->survey.atomics->queues;
+    uint64_t rounds = queues->is_balanced && !queues->has_own_limit ? queues->list.items[0].early_rounds : 0;
+    return (rounds > 1 &&
+            uses_word_when_thinned(estimator, point, word, (uint32_t)MIN(rounds, UINT32_MAX))) ||
+           uses_word_when_thinned(estimator, point, word, 1);
 }
 
 static bool neighbour_uses_word(Estimator *estimator, unsigned axis, uint64_t index, const AtomicWord *word)
@@ -184,7 +197,7 @@ void estimate_make(GridAtomics *atomics, const Plan *plan, double budget)
     for (uint64_t i = 0; i < FEWEST_SAMPLES || (i < MOST_SAMPLES && estimator.survey.effort < budget / 2);
          i++) {
         uint64_t cta = i < 2 ? i * (ctas - 1) : mix64(i) % ctas;
-        SampledCta sample = {dim3_point(estimator.grid, cta), run_alone(&estimator, cta)};
+        SampledCta sample = {dim3_point(estimator.grid, cta), run_alone(&estimator, cta, 1)};
         VEC_PUSH(&estimator.samples, sample);
         locks_add_turns(&turns, sample.own);
     }

@@ -33,7 +33,7 @@ bool survey_run(AtomicSurvey *survey, uint64_t cta, CtaAtomics *own, double effo
     run.count = &count;
     run.atomics = own;
     run.diag = &ignored;
-    own->thinning = survey->atomics->queues.thinning;
+    own->thinning = MAX(own->thinning, survey->atomics->queues.thinning);
     bool ended = cta_run_finish(&run);
     if (own->latest) keep_final_values(&run, own);
     const Program *program = survey->plan.code->program;

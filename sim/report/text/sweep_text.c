@@ -174,7 +174,7 @@ static void print_screening(const Sweep *sweep, Terminal *out)
         terminal_paragraph(out, "~ ", "screened, on the first %s of each block; --effort 1 times all in full",
                            percent_text(&out->scratch, share));
     else if (has_skipped)
-        terminal_paragraph(out, "- ", "--effort 1 times the skipped variants too");
+        terminal_paragraph(out, "", "To time the skipped variants too, add --effort 1.");
 }
 
 static void print_code(const char *code, Style style, Terminal *out)
