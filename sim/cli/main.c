@@ -1,6 +1,7 @@
 /* A sweep goes from here to regsim_sweep in api/regsim.c, and on to study/pipeline.c, which calls the engine.
  */
 #include <jansson.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -42,9 +43,20 @@ static void *allocate_for_json(size_t size)
     return xrealloc(NULL, size, 1);
 }
 
+/* Each block that is executed frees megabytes which the next needs again. glibc would give them back to the
+ * system in between. */
+static void keep_freed_memory(void)
+{
+#ifdef M_TRIM_THRESHOLD
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+#endif
+}
+
 int main(int argc, char **argv)
 {
     janitor_hire();
+    keep_freed_memory();
     signal(SIGXFSZ, SIG_IGN); /* a write past the file size limit then fails like any other */
     memory_on_exhaustion(out_of_memory);
     json_set_alloc_funcs(allocate_for_json, free);
