@@ -193,11 +193,28 @@ class Study(Result):
 class Launches(Sweep):
     """A recording's launches of one kernel and shape."""
 
+    number: int
     count: int
     share: float
     total_us: float | None
     total_best_us: float | None
+    measured_us: float | None
     reason: str | None
+
+
+@dataclass(frozen=True)
+class KernelTotal(Record):
+    """A recording's launches of one kernel, in all its shapes. `numbers` are those of its `Launches`."""
+
+    kernel: str
+    symbol: str
+    build: str | None
+    numbers: tuple[int, ...]
+    count: int
+    share: float
+    total_us: float | None
+    total_best_us: float | None
+    measured_us: float | None
 
 
 @dataclass(frozen=True)
@@ -209,8 +226,10 @@ class Program(Result):
     total_low_us: float
     total_high_us: float
     total_best_us: float
+    total_measured_us: float | None
     verdict: str
     assumptions: tuple[Assumption, ...]
+    kernels: tuple[KernelTotal, ...]
     launches: tuple[Launches, ...]
 
 

@@ -19,6 +19,7 @@
 
 enum {
     DEFAULT_BUDGET_SECONDS = 60,
+    DEFAULT_PATIENCE_SECONDS = 10,
     MOST_BUDGET_SECONDS = 10000000,
     MOST_MEGABYTES = 1 << 24,
     SIGNALLED = 128
@@ -62,11 +63,10 @@ static bool read_operands(const OptionValues *flags, RecordJob *job, Diag *diag)
 static bool read_job(const OptionValues *flags, RecordJob *job, Diag *diag)
 {
     int64_t keep = 0, megabytes = 0;
-    job->budget_seconds = DEFAULT_BUDGET_SECONDS;
+    job->budget_seconds = option_given(flags, OPTION_ON_GPU) ? DEFAULT_PATIENCE_SECONDS : DEFAULT_BUDGET_SECONDS;
     if (!option_given(flags, OPTION_OUTPUT))
         return diag_fail(diag, "say where the recording goes: regsim record -o DIR -- PROGRAM");
-    bool ok = options_exclusive(flags, OPTION_ON_GPU, OPTION_BUDGET, diag) &&
-              lone_request_from_options(flags, job->arena, &job->request, diag) &&
+    bool ok = lone_request_from_options(flags, job->arena, &job->request, diag) &&
               option_integer(flags, OPTION_KEEP, 1, MAX_KEPT_LAUNCHES, &keep, diag) &&
               option_integer(flags, OPTION_MAX_SIZE, 1, MOST_MEGABYTES, &megabytes, diag) &&
               option_real(flags, OPTION_BUDGET, 0, MOST_BUDGET_SECONDS, &job->budget_seconds, diag);
@@ -150,6 +150,7 @@ static bool prepare_gpu(RecordJob *job, Diag *diag)
     if (!loaded) return diag_missing(diag, "--on-gpu needs NVIDIA's driver and CUPTI: %s", dlerror());
     dlclose(loaded);
     set(job, "CUDA_INJECTION64_PATH", library);
+    set(job, PATIENCE_SETTING, arena_format(job->arena, "%.0f", job->budget_seconds));
     return true;
 }
 
@@ -160,8 +161,11 @@ static bool check_program(const char *name, Diag *diag)
         int error = access(name, X_OK) != 0 ? errno : path_is_folder(name) ? EISDIR : 0;
         return !error || diag_fail(diag, "cannot run %s: %s", name, strerror(error));
     }
-    char *found = program_find(getenv("PATH"), name);
-    bool is_there = found;
+    /* As posix_spawnp has it, an empty entry is this folder. */
+    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    char *found = program_find(folders, name), *entries = xformat(":%s:", folders);
+    bool is_there = found || (strstr(entries, "::") && access(name, X_OK) == 0 && !path_is_folder(name));
+    free(entries);
     free(found);
     return is_there || (access(name, F_OK) == 0 ? diag_fail(diag, "%s is not on PATH: write ./%s", name, name)
                                                 : diag_fail(diag, "cannot run %s: it is not on PATH", name));

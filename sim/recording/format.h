@@ -15,7 +15,7 @@
 #define COUNTS_FILE "process-%u.counts"
 
 enum {
-    RECORDING_VERSION = 1,
+    RECORDING_VERSION = 2,
     CHUNK_BYTES = 128 << 10,
     MAX_CODE_BYTES = 1 << 30,
     MAX_JOURNAL_BYTES = 256 << 20, /* of all the processes */

@@ -13,14 +13,14 @@ enum { MAX_PARAMETER_BYTES = 1 << 15 };
 static const char *const UNKNOWN_REASONS[MEMORY_STATE_COUNT] = {
     [MEMORY_NOT_COMPUTED] = "the launch that writes it was not run",
     [MEMORY_TOO_LARGE] = "the recording had no room for it, which --max-size sets",
-    [MEMORY_UNREADABLE] = "it could not be read from the GPU then",
+    [MEMORY_UNREADABLE] = "it could not be read from the GPU then, as when a stream stays busy past --budget",
 };
 
 typedef struct {
     const char *folder, *place;
     Arguments *arguments;
     uint64_t saved_bytes;
-    bool is_early;
+    bool is_early, is_real;
     Diag *diag;
 } Loading;
 
@@ -113,7 +113,9 @@ static bool load_memory(Loading *loading, json_t *memory)
     buffer.symbol = symbol ? arena_strdup(&arguments->arena, symbol) : NULL;
     buffer.name = symbol ? buffer.symbol : name_of_allocation(arguments, &buffer);
     buffer.why_unknown = UNKNOWN_REASONS[state];
-    buffer.is_early = state == MEMORY_SAVED && loading->is_early && !symbol;
+    if (state == MEMORY_NOT_COMPUTED && loading->is_real)
+        buffer.why_unknown = "a graph allocates it, so launch the kernel once outside the graph";
+    buffer.is_early = state == MEMORY_SAVED && loading->is_early;
     if (buffer.is_early) buffer.why_unknown = "launch the kernel once outside the graph";
     if (state == MEMORY_SAVED && !load_chunks(loading, json_object_get(memory, "chunks"), &buffer))
         return false;
@@ -220,6 +222,7 @@ bool recording_load_launch(const ProgramRecording *recording, const LaunchGroup 
                  *memory = json_object_get(kept->entry, "memory"),
                  *textures = json_object_get(kept->entry, "textures");
     loading.is_early = is_early(kept);
+    loading.is_real = recording->is_real;
     launch->shape = group->shape;
     launch->arguments.is_recorded = true;
     bool loaded = (json_is_array(parameters) && json_array_size(parameters) <= MAX_PARAMETERS &&

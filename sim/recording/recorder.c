@@ -15,8 +15,9 @@
 
 /* Launches 1, 2, 8, 32 and so on are kept, so that a long run is sampled all along. */
 enum { KEEPING_STRIDE = 4 };
-/* The rest is for lines that other processes write at the same moment. */
-enum { JOURNAL_ROOM = MAX_JOURNAL_BYTES / 16 * 15 };
+/* Launches stop first, so that a process can still start, and say why it has none. The rest is for lines that
+ * other processes write at the same moment. */
+enum { LAUNCH_ROOM = MAX_JOURNAL_BYTES / 16 * 15, JOURNAL_ROOM = MAX_JOURNAL_BYTES / 32 * 31 };
 
 /* A kept launch, with the launches that it stands for. */
 typedef struct {
@@ -71,10 +72,11 @@ static uint64_t journal_bytes(const Recorder *recorder)
 static bool write_entry(Recorder *recorder, json_t *entry, Diag *diag)
 {
     char *text = json_dumps(entry, JSON_COMPACT);
+    uint64_t room = json_object_get(entry, "kernel") ? LAUNCH_ROOM : JOURNAL_ROOM;
     json_decref(entry);
     if (!text) memory_exhausted();
     recorder->journal_bytes = journal_bytes(recorder) + strlen(text) + 1;
-    bool written = recorder->journal_bytes > JOURNAL_ROOM
+    bool written = recorder->journal_bytes > room
                        ? diag_fail(diag,
                                    "the journals of %s have reached their limit of %d MiB: name a kernel "
                                    "with --kernel, or give a smaller --keep",
@@ -156,13 +158,19 @@ static bool write_work(Recorder *recorder, Diag *diag)
     return true;
 }
 
+/* `why` is NULL unless the program runs on. */
+static void end_journal(Recorder *recorder, const char *why)
+{
+    Diag unheard = {0}; /* without the entry, the reader says that the run was cut short */
+    if ((!why || recorder_add_note(recorder, why, &unheard)) && write_work(recorder, &unheard))
+        write_entry(recorder, json_pack("{ss}", "entry", "end"), &unheard);
+    diag_free(&unheard);
+}
+
 void recorder_close(Recorder *recorder)
 {
     if (!recorder) return;
-    Diag unheard = {0}; /* without the entry, the reader says that the run was cut short */
-    if (getpid() == recorder->process && write_work(recorder, &unheard))
-        write_entry(recorder, json_pack("{ss}", "entry", "end"), &unheard);
-    diag_free(&unheard);
+    if (getpid() == recorder->process) end_journal(recorder, NULL);
     recorder_free(recorder);
 }
 
@@ -217,8 +225,8 @@ static bool decide_to_keep(const Recorder *recorder, ShapeGroup *group, const Li
     if (group->tallies.count) {
         if (!group->is_wanted || launch->is_unreadable || group->tallies.count >= keep) return false;
         if (group->has_memory && recorder->budget.written > recorder->budget.limit / 2) return false;
-        if (recorder->journal_bytes > JOURNAL_ROOM / 2) return false;
-        if (launch->is_early && group->has_exact_memory && !is_new) return false;
+        if (recorder->journal_bytes > LAUNCH_ROOM / 2) return false;
+        if (launch->is_early && group->has_exact_memory && !is_new && !is_due) return false;
         bool is_better = launch->is_early ? !group->has_memory : !group->has_exact_memory;
         if (!is_better && !is_due && !(is_new && group->kept_as_new < keep / 3)) return false;
     }
@@ -254,7 +262,11 @@ static bool keep_launch(Recorder *recorder, ShapeGroup *group, const LiveLaunch 
         json_decref(entry);
         return false;
     }
-    if (!write_entry(recorder, entry, diag)) return false;
+    if (!write_entry(recorder, entry, diag)) {
+        if (recorder->journal_bytes > LAUNCH_ROOM)
+            end_journal(recorder, arena_format(&recorder->arena, "later launches are not recorded, as %s", diag_message(diag)));
+        return false;
+    }
     VEC_PUSH(&group->tallies, (uint32_t)recorder->tallies.count);
     VEC_PUSH(&recorder->tallies, (LaunchTally){.numbers = numbers});
     return true;

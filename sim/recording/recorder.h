@@ -27,6 +27,9 @@ bool recording_set_status(const char *folder, int status, Diag *diag);
 /* The options as "NAME=VALUE" for the program's environment, ending with NULL. The folder must exist. */
 const char **recorder_environment(const RecorderOptions *options, Arena *arena);
 
+/* Also in that environment, on a GPU: the seconds that a kept launch waits for its stream. */
+#define PATIENCE_SETTING "REGSIM_RECORD_PATIENCE"
+
 /* ---- For the program. Calls must not overlap. Several processes may write to one recording. */
 
 /* What recorder_environment said. False when this process is not being recorded. */

@@ -14,14 +14,23 @@ const char *entry_label(const ProgramEntry *entry, Arena *arena)
     return numbered_kernel_name(entry->kernel, entry->number, arena);
 }
 
+static bool was_compared(const ProgramEntry *entry)
+{
+    return entry->is_swept && entry->sweep->row_count > 1;
+}
+
 const char *program_verdict(const ProgramReport *report, Arena *arena)
 {
-    size_t changes = 0;
-    for (size_t i = 0; i < report->count; i++) changes += report->entries[i].has_advice;
+    size_t changes = 0, compared = 0;
+    for (size_t i = 0; i < report->count; i++) {
+        changes += report->entries[i].has_advice;
+        compared += was_compared(&report->entries[i]);
+    }
     const char *total = arena_format(
         arena, "The kernels%s take %s in all (likely %s to %s).",
         report->timed_count < report->count ? " that have a time" : "", time_text(arena, report->total_us),
         time_text(arena, report->total_low_us), time_text(arena, report->total_high_us));
+    if (!compared) return arena_format(arena, "%s No other build was tried.", total);
     if (!changes)
         return arena_format(arena, "%s Leave them as they are: no other build is clearly faster.", total);
     return arena_format(arena, "%s With the advice for %s they take %s, which is %s as fast.", total,
@@ -71,15 +80,15 @@ static const char *time_or_dash(double microseconds, Arena *arena)
 static const char *advice_cell(const ProgramEntry *entry, Arena *arena)
 {
     if (!entry->sweep) return "no time";
-    if (strcmp(entry->build, "default") == 0) return entry->is_swept ? "keep" : "-";
+    if (strcmp(entry->build, "default") == 0) return was_compared(entry) ? "keep" : "-";
     return arena_format(arena, "%s %s", entry->build,
                         ratio_text(arena, entry->total_us / entry->total_best_us));
 }
 
-static OverviewRow entry_row(const ProgramEntry *entry, const char *indent, Arena *arena)
+static OverviewRow entry_row(const ProgramEntry *entry, bool is_part, Arena *arena)
 {
     return (OverviewRow){{arena_format(arena, "%zu", entry->number),
-                          arena_format(arena, "%s%s", indent, brief_kernel_name(entry->kernel, arena)),
+                          arena_format(arena, "%s%s", is_part ? "- " : "", brief_kernel_name(entry->kernel, arena)),
                           arena_format(arena, "%s, %s", sides_text(entry->launch.grid, arena),
                                        sides_text(entry->launch.cta, arena)),
                           count_text(arena, (double)entry->count),
@@ -87,7 +96,7 @@ static OverviewRow entry_row(const ProgramEntry *entry, const char *indent, Aren
                           time_or_dash(entry->total_us, arena), time_or_dash(entry->measured_us, arena),
                           advice_cell(entry, arena)},
                          entry,
-                         entry->total_best_us < entry->total_us};
+                         entry->total_best_us < entry->total_us, is_part};
 }
 
 static OverviewRow total_row(const ProgramKernel *kernel, Arena *arena)
@@ -98,9 +107,12 @@ static OverviewRow total_row(const ProgramKernel *kernel, Arena *arena)
     sum.total_us = kernel->total_us;
     sum.total_best_us = kernel->total_best_us;
     sum.measured_us = kernel->measured_us;
-    OverviewRow row = entry_row(&sum, "", arena);
-    row.cells[0] = "all";
-    row.cells[2] = counted(arena, (double)kernel->entry_count, "shape");
+    OverviewRow row = entry_row(&sum, false, arena);
+    size_t timed = 0;
+    for (size_t i = 0; i < kernel->entry_count; i++) timed += kernel->entries[i]->sweep != NULL;
+    bool is_partial = timed && timed < kernel->entry_count;
+    row.cells[0] = is_partial ? "timed" : "all";
+    row.cells[SHAPE_COLUMN] = counted(arena, (double)(is_partial ? timed : kernel->entry_count), "shape");
     row.entry = NULL;
     return row;
 }
@@ -123,7 +135,7 @@ Overview program_overview(const ProgramReport *report, Arena *arena)
         bool has_total = kernel->entry_count > 1;
         if (has_total) overview.rows[overview.count++] = total_row(kernel, arena);
         for (size_t i = 0; i < kernel->entry_count; i++)
-            overview.rows[overview.count++] = entry_row(kernel->entries[i], has_total ? "- " : "", arena);
+            overview.rows[overview.count++] = entry_row(kernel->entries[i], has_total, arena);
     }
     return overview;
 }
@@ -198,7 +210,7 @@ Overview program_diff_overview(const ProgramDiff *diff, Arena *arena)
              arena_format(arena, "%s to %s", time_or_dash(change->measured_us[0], arena),
                           time_or_dash(change->measured_us[1], arena))},
             change->longest[change->longest[1] != NULL],
-            !change->is_left_out && change->total_us[0] != change->total_us[1]};
+            !change->is_left_out && change->total_us[0] != change->total_us[1], false};
     }
     return overview;
 }

@@ -16,12 +16,13 @@ const char *program_measured(const ProgramReport *report, Arena *arena);
 const char *entry_gain(const ProgramReport *report, const ProgramEntry *entry, Arena *arena);
 const char *program_diff_verdict(const ProgramDiff *diff, Arena *arena);
 
-enum { OVERVIEW_COLUMNS = 8 };
+enum { OVERVIEW_COLUMNS = 8, SHAPE_COLUMN = 2 };
 
 typedef struct {
     const char *cells[OVERVIEW_COLUMNS];
     const ProgramEntry *entry; /* that has more on it, or NULL */
     bool stands_out;
+    bool is_part; /* of the kernel in a row above it */
 } OverviewRow;
 
 /* The table at the top of a report. */

@@ -26,7 +26,7 @@ typedef struct {
     double gain_us;       /* with advice, what it saves over all the kernel's shapes */
 } ProgramEntry;
 
-/* The entries of one kernel. */
+/* The entries of one kernel. If any has a time, the sums leave out those with none. */
 typedef struct {
     const ProgramEntry **entries; /* the longest first */
     size_t entry_count;

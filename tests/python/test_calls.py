@@ -157,6 +157,7 @@ def test_a_recording(command, tmp_path):
         ("by_number", 3),
         ("by_variable", 1),
     ]
+    assert [(kernel.numbers, kernel.count) for kernel in program.kernels] == [((1,), 3), ((2,), 1)]
     one = regsim.predict(tmp_path / "kept", kernel="by_number")
     assert program.launches[0].total_us == pytest.approx(3 * one.time_us)
     assert regsim.diff(tmp_path / "kept", tmp_path / "kept").b.total_us == pytest.approx(program.total_us)

@@ -210,9 +210,45 @@ static void records_the_nodes_of_a_graph_at_each_replay(void **state)
     assert_int_equal(diag.assumptions.count, 0);
     assert_memory_equal(&group->counts, (&(Counts){11, 0, 11, 11000}), sizeof(Counts));
     assert_int_equal(sum_of_data(&recording, 2), 5);
-    /* Only a first node finds the memory as it is at the graph's launch, so others are kept only if new. */
+    /* Only a first node finds the memory as it is at the graph's launch. */
+    assert_int_equal(group->kept.count, 4);
     for (size_t i = 0; i < group->kept.count; i++)
-        assert_int_equal(kept_launch_lacks_data(&group->kept.items[i]), i + 1 == group->kept.count);
+        assert_int_equal(kept_launch_lacks_data(&group->kept.items[i]), i > 0);
+    recording_free(&recording);
+}
+
+/* A refused replay, and then one for each way to change a child. */
+static void child_program(void)
+{
+    int **pointer = rows, index = 0;
+    MockGraph inner = {&(CUDA_KERNEL_NODE_PARAMS){(CUfunction)&library.as_function, 1, 1, 1, 32, 1, 1, .kernelParams = (void *[]){&pointer, &index}}, 1};
+    CUDA_KERNEL_NODE_PARAMS child = {.extra = (void **)&inner};
+    CUgraphExec ready = (CUgraphExec)&ready;
+    CALL(cuGraphInstantiateWithFlags, &ready, (CUgraph) & (MockGraph){&child, 1}, 0);
+    mock_result = CUDA_ERROR_INVALID_VALUE;
+    replay(ready, 0);
+    mock_result = CUDA_SUCCESS;
+    index = 1;
+    CALL(cuGraphExecChildGraphNodeSetParams, ready, (CUgraphNode)&child, (CUgraph)&inner);
+    replay(ready, 1);
+    index = 2;
+    CALL(cuGraphExecNodeSetParams, ready, (CUgraphNode)&child, &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_GRAPH, .graph.graph = (CUgraph)&inner});
+    replay(ready, 1);
+}
+
+static void follows_changes_to_a_child_graph(void **state)
+{
+    (void)state;
+    ProgramRecording recording = record("child", child_program);
+    const LaunchGroup *group = recording.groups.items;
+    assert_int_equal(group->kept.count, 2);
+    for (size_t i = 0; i < group->kept.count; i++) {
+        KernelLaunch loaded = {0};
+        assert_ok(recording_load_launch(&recording, group, &group->kept.items[i], &loaded, &diag), &diag);
+        assert_int_equal(*(const uint8_t *)loaded.arguments.parameters.items[1].bytes, i + 1);
+        assert_int_equal(group->kept.items[i].counts.timed, 1);
+        kernel_launch_free(&loaded);
+    }
     recording_free(&recording);
 }
 
@@ -256,12 +292,36 @@ static void waits_neither_for_ever_nor_in_the_way_of_other_threads(void **state)
     recording_free(&recording);
 }
 
+static void blocking_program(void)
+{
+    int **pointer = rows, index = 1;
+    launch_patience_seconds = 0;
+    mock_is_busy = never_ends;
+    CUstream streams[] = {CU_STREAM_PER_THREAD, (CUstream)&index};
+    for (size_t i = 0; i < COUNT_OF(streams); i++)
+        CALL(cuLaunchKernel, (CUfunction)&library.as_function, 1, 1, 1, 32, 1, 1, 0, streams[i], (void *[]){&pointer, &index}, NULL);
+}
+
+static void waits_for_the_legacy_stream_only_in_a_blocking_one(void **state)
+{
+    (void)state;
+    ProgramRecording recording = record("blocking", blocking_program);
+    assert_true(kept_launch_lacks_data(&recording.groups.items->kept.items[0]));
+    assert_false(kept_launch_lacks_data(&recording.groups.items->kept.items[1]));
+    recording_free(&recording);
+}
+
+/* After a reset, the handles are used again. */
 static void texture_program(void)
 {
     static const int texels[2][3] = {{30}};
-    MockArray array = {{3, 2, .Format = CU_AD_FORMAT_SIGNED_INT32, .NumChannels = 1}, texels};
+    MockArray array = {{1, 1, .Format = CU_AD_FORMAT_SIGNED_INT32, .NumChannels = 1}, texels};
     CUDA_RESOURCE_DESC resource = {CU_RESOURCE_TYPE_ARRAY, .res.array.hArray = (CUarray)&array};
     CUDA_TEXTURE_DESC sampling = {.addressMode = {CU_TR_ADDRESS_MODE_WRAP, CU_TR_ADDRESS_MODE_BORDER}};
+    CALL(cuTexObjectCreate, &(CUtexObject){2}, &resource, &sampling, NULL);
+    CALL(cuDevicePrimaryCtxReset_v2, 0);
+    array.shape.Width = 3;
+    array.shape.Height = 2;
     CALL(cuSurfObjectCreate, &(CUsurfObject){1}, &resource);
     CALL(cuTexObjectCreate, &(CUtexObject){2}, &resource, &sampling, NULL);
     CALL(cuSurfObjectDestroy, 1);
@@ -312,6 +372,8 @@ int main(void)
         cmocka_unit_test(records_a_library_and_leaves_out_refused_launches),
         cmocka_unit_test(records_the_nodes_of_a_graph_at_each_replay),
         cmocka_unit_test(waits_neither_for_ever_nor_in_the_way_of_other_threads),
+        cmocka_unit_test(waits_for_the_legacy_stream_only_in_a_blocking_one),
+        cmocka_unit_test(follows_changes_to_a_child_graph),
         cmocka_unit_test(records_a_texture_with_its_array),
         cmocka_unit_test(joins_and_splits_mappings),
     };

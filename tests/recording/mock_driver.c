@@ -230,7 +230,7 @@ CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
 
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
 {
-    *type = CU_GRAPH_NODE_TYPE_KERNEL;
+    *type = ((const CUDA_KERNEL_NODE_PARAMS *)node)->func ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_GRAPH;
     return CUDA_SUCCESS;
 }
 
@@ -254,7 +254,8 @@ CUresult cuGraphMemAllocNodeGetParams(CUgraphNode node, CUDA_MEM_ALLOC_NODE_PARA
 
 CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *graph)
 {
-    return CUDA_ERROR_INVALID_VALUE;
+    *graph = (CUgraph)((const CUDA_KERNEL_NODE_PARAMS *)node)->extra;
+    return CUDA_SUCCESS;
 }
 
 static char own_stream;
@@ -279,7 +280,13 @@ CUresult cuStreamSynchronize(CUstream stream)
 CUresult cuStreamQuery(CUstream stream)
 {
     mock_syncs_in_capture += mock_is_capturing;
-    return mock_is_busy && mock_is_busy() ? CUDA_ERROR_NOT_READY : succeeds_if(!mock_is_capturing);
+    return stream == CU_STREAM_LEGACY && mock_is_busy && mock_is_busy() ? CUDA_ERROR_NOT_READY : succeeds_if(!mock_is_capturing);
+}
+
+CUresult cuStreamGetFlags(CUstream stream, unsigned *flags)
+{
+    *flags = stream == CU_STREAM_PER_THREAD ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)

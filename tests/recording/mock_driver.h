@@ -19,9 +19,9 @@ extern MockLibrary *mock_library; /* the one that the handles are taken to be of
 extern bool mock_is_capturing;
 extern unsigned mock_syncs_in_capture; /* each of which would have spoilt it */
 extern CUresult mock_result;           /* of the program's calls */
-extern bool (*mock_is_busy)(void);     /* the program's stream; may be NULL */
+extern bool (*mock_is_busy)(void);     /* the legacy stream; may be NULL */
 
-/* The address of one is a CUgraph. Each of its kernel nodes follows the one before. */
+/* The address of one is a CUgraph. Each node follows the one before. One with no `func` is a child, whose graph is its `extra`. */
 typedef struct {
     CUDA_KERNEL_NODE_PARAMS *nodes;
     size_t count;

@@ -114,15 +114,46 @@ static void keeps_the_journals_within_what_can_be_read(void **state)
     const char *other = scratch_path("full/process-2.jsonl");
     assert_int_equal(truncate(other, MAX_JOURNAL_BYTES / 2), 0);
     for (unsigned i = 0; i < 10; i++) launch(&writing, NULL, 0);
-    assert_int_equal(truncate(other, MAX_JOURNAL_BYTES - 1), 0);
+    assert_int_equal(truncate(other, (off_t)MAX_JOURNAL_BYTES / 16 * 15), 0);
     writing.launch.shape.grid.x++;
     assert_false(recorder_add_launch(writing.recorder, &writing.launch, NULL, &diag));
     assert_contains(diag_message(&diag), "their limit of 256 MiB");
+    diag_free(&diag);
+    Recorder *later = recorder_open(&(RecorderOptions){.folder = writing.folder}, (RecordedDevice){"toy", 90, false}, &diag);
+    assert_ok(later, &diag);
+    recorder_close(later);
     assert_int_equal(truncate(other, 0), 0);
-    ProgramRecording recording = finish(&writing);
+    ProgramRecording recording = {0}; /* a recorder that has failed need not be closed */
+    assert_ok(recording_read(writing.folder, &recording, &diag), &diag);
+    recorder_close(writing.recorder);
+    assert_true(recording.is_incomplete);
+    assert_int_equal(diag.assumptions.count, 1);
+    assert_contains(diag.assumptions.items->text, "their limit of 256 MiB");
     assert_int_equal(recording.groups.count, 1);
     assert_int_equal(recording.groups.items->counts.launches, 10);
     assert_int_equal(recording.groups.items->kept.count, 1);
+    recording_free(&recording);
+}
+
+/* A graph is replayed on other data than its kernels were warmed up on. */
+static void keeps_replays_after_a_warm_up_and_doubts_their_variables(void **state)
+{
+    (void)state;
+    Writing writing;
+    start(&writing, "replays", (RecorderOptions){0});
+    writing.launch.variables = &(LiveMemory){BASE, 4, .symbol = "trips", .bytes = "data"};
+    writing.launch.variable_count = 1;
+    for (unsigned i = 0; i < 30; i++) {
+        writing.launch.is_early = i >= 3;
+        launch(&writing, NULL, 0);
+    }
+    ProgramRecording recording = finish(&writing);
+    const KeptLaunch *typical = group_typical_launch(recording.groups.items);
+    KernelLaunch loaded = {0};
+    assert_int_equal(typical->ordinal, 8);
+    assert_ok(recording_load_launch(&recording, recording.groups.items, typical, &loaded, &diag), &diag);
+    assert_contains(arguments_recorded_variable(&loaded.arguments, "trips")->why_unknown, "outside the graph");
+    kernel_launch_free(&loaded);
     recording_free(&recording);
 }
 
@@ -216,7 +247,7 @@ static void refuses_damage_and_newer_versions(void **state)
     kernel_launch_free(&loaded);
     recording_free(&recording);
 
-    scratch_file("damaged/recording.json", "{\"format\": \"regsim recording\", \"version\": 2}");
+    scratch_file("damaged/recording.json", "{\"format\": \"regsim recording\", \"version\": 3}");
     recording = (ProgramRecording){0};
     assert_fails_with(recording_read(writing.folder, &recording, &diag), &diag, "use a newer one");
     recording_free(&recording);
@@ -269,6 +300,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(keeps_exactly_the_memory_that_pointers_reach),
         cmocka_unit_test(keeps_the_journals_within_what_can_be_read),
+        cmocka_unit_test(keeps_replays_after_a_warm_up_and_doubts_their_variables),
         cmocka_unit_test(counts_every_launch_and_stores_content_once),
         cmocka_unit_test(marks_what_it_cannot_save_and_only_counts_other_kernels),
         cmocka_unit_test(survives_a_kill_at_any_byte),

@@ -179,6 +179,7 @@ static void gives_advice_with_its_place_in_text_and_on_a_page(void **state)
     assert_says(text, "__maxnreg__(128)");
     assert_says(text, "On the NVIDIA H200 they took 150 us");
     assert_says(text, "all half_mma 2 shapes 3");
+    assert_says(text, "- as <<<2x2, 256>>>");
     assert_says(text, "No time: hidden (#4)");
     if (!browser_is_installed()) skip();
     browser_start();
@@ -224,6 +225,8 @@ static void confesses_unknown_data_that_steers(void **state)
     (void)state;
     json_t *json = json_of(run_regsim("sweep", walks("unknown", 0), "--variants", "default", "--json"));
     assert_string_equal(string_at(json, "launches.0.variants.0.assumptions.0.kind"), "unknown-data");
+    assert_contains(string_at(json, "launches.0.variants.0.assumptions.0.text"), "a graph allocates it");
+    assert_contains(string_at(json, "verdict"), "No other build was tried");
     Writing writing = start("early", "NVIDIA H200");
     writing.is_early = true;
     launch_walk(&writing, 100, 1);
@@ -232,6 +235,16 @@ static void confesses_unknown_data_that_steers(void **state)
     assert_contains(string_at(json, "variants.0.assumptions.0.text"),
                     "before the earlier nodes of its graph");
     assert_true(number_at(json, "variants.0.warp_insts") > 1000);
+}
+
+static void sums_only_the_shapes_that_have_a_time(void **state)
+{
+    (void)state;
+    Writing writing = start("partial", "NVIDIA H200");
+    launch_walk(&writing, 10, 2);
+    launch(&writing, (LiveLaunch){.symbol = "_Z4walkPK3Job", .shape = {.grid = {2, 1, 1}, .cta = {32, 1, 1}}}, 5);
+    recorder_close(writing.recorder);
+    assert_says(output_of(run_regsim("sweep", writing.folder, "--variants", "default")), "timed walk 1 shape 2 100%");
 }
 
 static void lists_the_kernels_that_were_launched(void **state)
@@ -425,6 +438,7 @@ int main(void)
         cmocka_unit_test(confesses_unknown_data_that_steers),
         cmocka_unit_test(warns_when_the_card_only_resembles_a_model),
         cmocka_unit_test(compares_two_recordings),
+        cmocka_unit_test(sums_only_the_shapes_that_have_a_time),
         cmocka_unit_test(lists_the_kernels_that_were_launched),
         cmocka_unit_test(finds_the_same_code_in_a_module_with_variables),
         cmocka_unit_test(keeps_the_machine_code_that_pointers_to_functions_fit),

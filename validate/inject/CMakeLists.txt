@@ -10,7 +10,8 @@ if(NOT (CUDART_LOADS_CUBINS AND CUPTI_INCLUDE AND CUPTI_LIBRARY AND CUDA_DRIVER_
 endif()
 
 # The tests link these with a stand-in for the driver and CUPTI.
-add_library(inject_objects OBJECT allocations.c graphs.c images.c inject.c launches.c modules.c textures.c times.c)
+add_library(inject_objects OBJECT allocations.c graphs.c images.c inject.c launches.c modules.c session.c
+                                  textures.c times.c)
 target_include_directories(inject_objects SYSTEM PUBLIC ${CUDART_INCLUDE} ${CUPTI_INCLUDE})
 target_link_libraries(inject_objects PUBLIC regsim_core)
 

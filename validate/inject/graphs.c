@@ -7,6 +7,7 @@ typedef struct {
     LaunchCall launch;
     Arena parameters;
     bool is_disabled;
+    CUgraphNode child; /* the outermost child node that holds it, or NULL */
 } KernelNode;
 
 typedef VEC(KernelNode) KernelNodes;
@@ -78,17 +79,26 @@ static void add_nodes(KernelNodes *nodes, CUgraph graph, bool starts_first, CUco
         if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) add_graph_memory(handles[i]);
         if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
             cuGraphChildGraphNodeGetGraph(handles[i], &child) == CUDA_SUCCESS)
+        {
+            size_t first = nodes->count;
             add_nodes(nodes, child, is_first, context);
+            for (size_t k = first; k < nodes->count; k++) nodes->items[k].child = handles[i];
+        }
     }
     free(handles);
+}
+
+static void free_nodes(KernelNodes *nodes)
+{
+    for (size_t i = 0; i < nodes->count; i++) arena_free(&nodes->items[i].parameters);
+    VEC_FREE(nodes);
 }
 
 void graphs_forget(CUgraphExec ready)
 {
     KernelNodes *nodes = nodes_of(ready);
     if (!nodes) return;
-    for (size_t i = 0; i < nodes->count; i++) arena_free(&nodes->items[i].parameters);
-    VEC_FREE(nodes);
+    free_nodes(nodes);
     free(nodes);
     *map_slot(&graphs, (uintptr_t)ready) = 0;
 }
@@ -100,6 +110,7 @@ void graphs_define(CUgraphExec ready, CUgraph graph, CUcontext context)
     const KernelNodes *old = nodes_of(ready); /* after an update, the program still names the first nodes */
     for (size_t i = 0; old && old->count == nodes->count && i < old->count; i++) {
         nodes->items[i].handle = old->items[i].handle;
+        nodes->items[i].child = old->items[i].child;
         nodes->items[i].is_disabled = old->items[i].is_disabled;
     }
     graphs_forget(ready);
@@ -120,6 +131,24 @@ void graphs_change_node(CUgraphExec ready, CUgraphNode node, const CUDA_KERNEL_N
 {
     KernelNode *found = find_node(ready, node);
     if (found) copy_launch(found, given, context);
+}
+
+void graphs_change_child(CUgraphExec ready, CUgraphNode child, CUgraph graph, CUcontext context)
+{
+    KernelNodes changed = {0};
+    add_nodes(&changed, graph, false, context);
+    KernelNodes *nodes = nodes_of(ready);
+    for (size_t i = 0, next = 0; nodes && i < nodes->count && next < changed.count; i++) {
+        KernelNode *node = &nodes->items[i], *fresh = &changed.items[next];
+        if (node->child != child) continue;
+        fresh->launch.is_early = node->launch.is_early;
+        node->launch = fresh->launch;
+        arena_free(&node->parameters);
+        node->parameters = fresh->parameters;
+        fresh->parameters = (Arena){0};
+        next++;
+    }
+    free_nodes(&changed);
 }
 
 void graphs_enable_node(CUgraphExec ready, CUgraphNode node, bool is_enabled)

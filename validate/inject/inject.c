@@ -2,8 +2,6 @@
 #include "validate/inject/inject.h"
 
 #include <cupti.h>
-#include <pthread.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -13,59 +11,10 @@
 /* A call's parameters. */
 #define PARAMETERS(name) ((const name##_params *)call->functionParams)
 
-static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local Submission submission; /* of the call that the thread is in */
 static _Thread_local bool is_inside;        /* so that our own calls to the driver are not followed */
 
 static pid_t process;
-InjectedSession injected;
-
-void session_take(void)
-{
-    pthread_mutex_lock(&turn);
-}
-
-void session_release(void)
-{
-    pthread_mutex_unlock(&turn);
-}
-
-static void tell_user(Diag *diag, const char *consequence)
-{
-    fprintf(stderr, "regsim: %s; %s\n", diag_message(diag), consequence);
-    diag_free(diag);
-}
-
-static bool open_recorder(Diag *diag)
-{
-    CUdevice device = 0;
-    char name[256] = "an unnamed GPU";
-    int major = 0, minor = 0;
-    cuCtxGetDevice(&device);
-    cuDeviceGetName(name, sizeof name, device);
-    cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
-    cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
-    injected.arch = (unsigned)(10 * major + minor);
-    injected.recorder = recorder_open(&injected.options, (RecordedDevice){name, injected.arch, true}, diag);
-    return injected.recorder != NULL;
-}
-
-bool session_goes_on(bool succeeded)
-{
-    if (!succeeded) tell_user(&injected.diag, "the recording ends here");
-    injected.has_stopped |= !succeeded;
-    return succeeded;
-}
-
-bool session_is_recording(void)
-{
-    return !injected.has_stopped && (injected.recorder || session_goes_on(open_recorder(&injected.diag)));
-}
-
-void session_note(const char *text)
-{
-    if (session_is_recording()) session_goes_on(recorder_add_note(injected.recorder, text, &injected.diag));
-}
 
 /* False when the call will only be captured into a graph. */
 static bool is_submitted(CUstream stream, const CUpti_CallbackData *call)
@@ -235,16 +184,19 @@ static void after_success(CUpti_CallbackId id, const CUpti_CallbackData *call)
     case CALL(cuModuleUnload): modules_unload(PARAMETERS(cuModuleUnload)->hmod); break;
     case CALL(cuLibraryUnload): modules_unload(PARAMETERS(cuLibraryUnload)->library); break;
     case CALL(cuCtxDestroy_v2):
-    case CALL(cuDevicePrimaryCtxReset_v2): modules_unload(NULL); break;
+    case CALL(cuDevicePrimaryCtxReset_v2):
+        modules_unload(NULL);
+        textures_forget_context(id == CALL(cuCtxDestroy_v2) ? PARAMETERS(cuCtxDestroy_v2)->ctx : NULL);
+        break;
 
     case CALL(cuTexObjectCreate): {
         const cuTexObjectCreate_params *given = PARAMETERS(cuTexObjectCreate);
-        textures_add(*given->pTexObject, given->pResDesc, given->pTexDesc, given->pResViewDesc != NULL);
+        textures_add(*given->pTexObject, given->pResDesc, given->pTexDesc, given->pResViewDesc != NULL, call->context);
         break;
     }
     case CALL(cuSurfObjectCreate):
         textures_add(*PARAMETERS(cuSurfObjectCreate)->pSurfObject, PARAMETERS(cuSurfObjectCreate)->pResDesc,
-                     NULL, false);
+                     NULL, false, call->context);
         break;
 
     case CALL(cuGraphInstantiate):
@@ -272,6 +224,13 @@ static void after_success(CUpti_CallbackId id, const CUpti_CallbackData *call)
         memcpy(&kernel, &given->nodeParams->kernel, sizeof kernel);
         if (given->nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL)
             graphs_change_node(given->hGraphExec, given->hNode, &kernel, call->context);
+        if (given->nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH)
+            graphs_change_child(given->hGraphExec, given->hNode, given->nodeParams->graph.graph, call->context);
+        break;
+    }
+    case CALL(cuGraphExecChildGraphNodeSetParams): {
+        const cuGraphExecChildGraphNodeSetParams_params *given = PARAMETERS(cuGraphExecChildGraphNodeSetParams);
+        graphs_change_child(given->hGraphExec, given->hNode, given->childGraph, call->context);
         break;
     }
     case CALL(cuGraphNodeSetEnabled): {
@@ -357,6 +316,8 @@ int InitializeInjection(void)
 {
     if (process || !recorder_options_inherited(&injected.options)) return 1;
     process = getpid();
+    const char *patience = getenv(PATIENCE_SETTING);
+    if (patience) launch_patience_seconds = (unsigned)strtoul(patience, NULL, 10);
     Diag diag = {0};
     if (!subscribe(&diag)) {
         tell_user(&diag, "nothing is recorded");

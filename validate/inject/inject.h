@@ -25,7 +25,7 @@ void allocations_remove(LiveAllocations *all, uint64_t address, uint64_t size);
 /* NULL when none holds the address. */
 const LiveMemory *allocations_find(const LiveAllocations *all, uint64_t address);
 
-/* inject.c: the session, which one thread has at a time. Nothing may wait for the GPU while it does, since
+/* session.c: the session, which one thread has at a time. Nothing may wait for the GPU while it does, since
  * the GPU may be waiting for another thread. */
 
 typedef struct {
@@ -39,6 +39,8 @@ typedef struct {
 
 extern InjectedSession injected;
 
+/* Prints its message, and frees it. */
+void tell_user(Diag *diag, const char *consequence);
 void session_take(void);
 void session_release(void);
 /* Opens the recorder if need be. False once the recording has ended. */
@@ -134,6 +136,8 @@ void graphs_forget(CUgraphExec ready);
 /* Reads only the fields that every version of the parameters has, unless `func` is NULL. */
 void graphs_change_node(CUgraphExec ready, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *given,
                         CUcontext context);
+/* `graph` has the same nodes as the child had, with other parameters. */
+void graphs_change_child(CUgraphExec ready, CUgraphNode child, CUgraph graph, CUcontext context);
 void graphs_enable_node(CUgraphExec ready, CUgraphNode node, bool is_enabled);
 void graphs_launch(CUgraphExec ready, Submission *submission);
 
@@ -142,9 +146,11 @@ void graphs_launch(CUgraphExec ready, Submission *submission);
 
 /* `sampling` is NULL for a surface. */
 void textures_add(uint64_t handle, const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *sampling,
-                  bool has_view);
+                  bool has_view, CUcontext context);
 void textures_remove(uint64_t handle, bool is_surface);
 void textures_forget_array(CUarray array);
+/* Its arrays have gone with it. NULL stands for every context. */
+void textures_forget_context(CUcontext context);
 void textures_list(LiveLaunch *launch);
 bool textures_is_array_address(uint64_t address);
 /* `texels` holds an array between the calls, which go through it from its start. */
@@ -154,5 +160,7 @@ bool textures_read_array(uint64_t address, size_t size, void *into, CUstream str
 
 bool times_start(Diag *diag);
 void times_expect(const Submission *submission, const LiveLaunch *launch, uint32_t tally);
+/* A launch of a graph was refused, so no time will come. */
+void times_withdraw_node(uint32_t tally);
 /* Passes on the times that CUPTI has delivered. */
 bool times_record(Recorder *recorder, Diag *diag);

@@ -27,6 +27,19 @@ static bool read_memory(void *user, uint64_t address, size_t size, void *into)
            cuStreamSynchronize(reading->stream) == CUDA_SUCCESS;
 }
 
+/* A launch in a blocking stream also waits for the legacy stream. A query of that one would spoil a capture in
+ * any blocking stream, which cuStreamIsCapturing reports as an error. */
+static CUresult query_earlier_work(CUstream stream)
+{
+    unsigned flags;
+    CUstreamCaptureStatus status;
+    CUresult result = cuStreamQuery(stream);
+    bool follows_legacy = result == CUDA_SUCCESS && stream != CU_STREAM_LEGACY &&
+                          cuStreamGetFlags(stream, &flags) == CUDA_SUCCESS && !(flags & CU_STREAM_NON_BLOCKING) &&
+                          cuStreamIsCapturing(CU_STREAM_LEGACY, &status) == CUDA_SUCCESS;
+    return follows_legacy ? cuStreamQuery(CU_STREAM_LEGACY) : result;
+}
+
 /* The stream's work may itself be waiting for what the program does next. So patience is limited, and there
  * is none for that stream until it has been seen idle. */
 static bool wait_until_idle(CUstream stream)
@@ -35,7 +48,7 @@ static bool wait_until_idle(CUstream stream)
     time_t end = time(NULL) + (stream == stuck ? 0 : launch_patience_seconds);
     CUresult result;
     session_release();
-    while ((result = cuStreamQuery(stream)) == CUDA_ERROR_NOT_READY && time(NULL) < end)
+    while ((result = query_earlier_work(stream)) == CUDA_ERROR_NOT_READY && time(NULL) < end)
         nanosleep(&(struct timespec){.tv_nsec = POLL_NANOSECONDS}, NULL);
     session_take();
     if (result == CUDA_ERROR_NOT_READY)
@@ -134,7 +147,9 @@ void launch_record(const LaunchCall *launch, Submission *submission)
 
 void launches_withdraw(const Submission *submission)
 {
-    for (size_t i = 0; i < submission->tallies.count && !injected.has_stopped; i++)
-        session_goes_on(
-            recorder_withdraw_launch(injected.recorder, submission->tallies.items[i], &injected.diag));
+    for (size_t i = 0; i < submission->tallies.count && !injected.has_stopped; i++) {
+        uint32_t tally = submission->tallies.items[i];
+        if (submission->is_graph) times_withdraw_node(tally);
+        session_goes_on(recorder_withdraw_launch(injected.recorder, tally, &injected.diag));
+    }
 }

@@ -6,6 +6,7 @@ enum { ARRAY_GAP = 1 << 20 };
 
 typedef struct {
     CUarray handle;
+    CUcontext context;
     uint64_t address, size;
     CUDA_MEMCPY3D copy; /* to host memory, with no gaps */
 } KnownArray;
@@ -35,12 +36,12 @@ static size_t texel_bytes(const Texture *texture)
     return (size_t)texture->channels * element_bytes(texture->type);
 }
 
-static uint64_t place_array(CUarray handle, const CUDA_ARRAY3D_DESCRIPTOR *shape, size_t texel)
+static uint64_t place_array(CUarray handle, CUcontext context, const CUDA_ARRAY3D_DESCRIPTOR *shape, size_t texel)
 {
     for (size_t i = 0; i < arrays.count; i++)
         if (arrays.items[i].handle == handle) return arrays.items[i].address;
     size_t row = shape->Width * texel, rows = MAX(shape->Height, 1), slices = MAX(shape->Depth, 1);
-    KnownArray array = {handle, next_array_address, row * rows * slices,
+    KnownArray array = {handle, context, next_array_address, row * rows * slices,
                         .copy = {.srcMemoryType = CU_MEMORYTYPE_ARRAY,
                                  .srcArray = handle,
                                  .dstMemoryType = CU_MEMORYTYPE_HOST,
@@ -56,7 +57,7 @@ static uint64_t place_array(CUarray handle, const CUDA_ARRAY3D_DESCRIPTOR *shape
 }
 
 /* Layers are one more axis. */
-static bool read_array(CUarray array, LiveTexture *object)
+static bool read_array(CUarray array, CUcontext context, LiveTexture *object)
 {
     Texture *texture = &object->texture;
     CUDA_ARRAY3D_DESCRIPTOR shape;
@@ -68,15 +69,15 @@ static bool read_array(CUarray array, LiveTexture *object)
     texture->rank = depth ? 3 : height ? 2 : 1;
     texture->size = (Dim3){shape.Width, MAX(height, 1), MAX(depth, 1)};
     texture->is_array = true;
-    object->address = place_array(array, &shape, texel_bytes(texture));
+    object->address = place_array(array, context, &shape, texel_bytes(texture));
     return true;
 }
 
-static bool read_resource(const CUDA_RESOURCE_DESC *resource, LiveTexture *object)
+static bool read_resource(const CUDA_RESOURCE_DESC *resource, CUcontext context, LiveTexture *object)
 {
     Texture *texture = &object->texture;
     switch (resource->resType) {
-    case CU_RESOURCE_TYPE_ARRAY: return read_array(resource->res.array.hArray, object);
+    case CU_RESOURCE_TYPE_ARRAY: return read_array(resource->res.array.hArray, context, object);
     case CU_RESOURCE_TYPE_LINEAR:
         if (!read_format(resource->res.linear.format, resource->res.linear.numChannels, texture))
             return false;
@@ -110,10 +111,11 @@ static bool read_sampling(const CUDA_TEXTURE_DESC *sampling, Texture *texture)
 }
 
 void textures_add(uint64_t handle, const CUDA_RESOURCE_DESC *resource, const CUDA_TEXTURE_DESC *sampling,
-                  bool has_view)
+                  bool has_view, CUcontext context)
 {
+    textures_remove(handle, !sampling); /* one that went with its context */
     LiveTexture object = {handle, .texture.is_surface = !sampling};
-    if (!has_view && read_resource(resource, &object) &&
+    if (!has_view && read_resource(resource, context, &object) &&
         (!sampling || read_sampling(sampling, &object.texture)))
         VEC_PUSH(&objects, object);
     else
@@ -135,6 +137,12 @@ void textures_forget_array(CUarray array)
         allocations_remove(&injected.allocations, arrays.items[i].address, 1);
         arrays.items[i] = arrays.items[--arrays.count];
     }
+}
+
+void textures_forget_context(CUcontext context)
+{
+    for (size_t i = arrays.count; i--;)
+        if (!context || arrays.items[i].context == context) textures_forget_array(arrays.items[i].handle);
 }
 
 void textures_list(LiveLaunch *launch)
@@ -163,6 +171,7 @@ bool textures_read_array(uint64_t address, size_t size, void *into, CUstream str
         uint64_t offset = address - array->address;
         if (offset >= array->size) continue;
         if (!offset && !copy_array(array, stream, texels)) return false;
+        if (offset + size > texels->size) return false;
         memcpy(into, texels->data + offset, size);
         return true;
     }

@@ -103,6 +103,18 @@ void times_expect(const Submission *submission, const LiveLaunch *launch, uint32
     recent[slot].is_known = true;
 }
 
+void times_withdraw_node(uint32_t tally)
+{
+    for (WaitingNodes *nodes = waiting.items; nodes != waiting.items + waiting.count; nodes++) {
+        Numbers *tallies = &nodes->tallies;
+        for (size_t i = tallies->count; i-- > nodes->timed;) {
+            if (tallies->items[i] != tally) continue;
+            memmove(tallies->items + i, tallies->items + i + 1, (--tallies->count - i) * sizeof *tallies->items);
+            return;
+        }
+    }
+}
+
 /* NONE when no launch waits. */
 static uint32_t take_waiting_node(uint64_t kind)
 {
