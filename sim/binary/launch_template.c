@@ -112,7 +112,7 @@ static const char *guess_about(const KernelParameter *parameter)
     if (parameter->fields.count && parameter->fields.is_guessed)
         return "its fields are guessed from the loads of the code, and what it never loads is padding";
     if (parameter->fields.count && parameter->is_pointer)
-        return "it is taken to point to one struct, not to an array";
+        return "it is taken to point to one struct, not to an array, which only `regsim record` can give";
     if (parameter->is_guessed_pointer && parameter->is_pointer && !parameter->declared)
         return "it is taken for a pointer because an address is made from it";
     return NULL;

@@ -63,7 +63,8 @@ static bool read_operands(const OptionValues *flags, RecordJob *job, Diag *diag)
 static bool read_job(const OptionValues *flags, RecordJob *job, Diag *diag)
 {
     int64_t keep = 0, megabytes = 0;
-    job->budget_seconds = option_given(flags, OPTION_ON_GPU) ? DEFAULT_PATIENCE_SECONDS : DEFAULT_BUDGET_SECONDS;
+    job->budget_seconds =
+        option_given(flags, OPTION_ON_GPU) ? DEFAULT_PATIENCE_SECONDS : DEFAULT_BUDGET_SECONDS;
     if (!option_given(flags, OPTION_OUTPUT))
         return diag_fail(diag, "say where the recording goes: regsim record -o DIR -- PROGRAM");
     bool ok = lone_request_from_options(flags, job->arena, &job->request, diag) &&

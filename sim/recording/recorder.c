@@ -264,7 +264,8 @@ static bool keep_launch(Recorder *recorder, ShapeGroup *group, const LiveLaunch 
     }
     if (!write_entry(recorder, entry, diag)) {
         if (recorder->journal_bytes > LAUNCH_ROOM)
-            end_journal(recorder, arena_format(&recorder->arena, "later launches are not recorded, as %s", diag_message(diag)));
+            end_journal(recorder, arena_format(&recorder->arena, "later launches are not recorded, as %s",
+                                               diag_message(diag)));
         return false;
     }
     VEC_PUSH(&group->tallies, (uint32_t)recorder->tallies.count);

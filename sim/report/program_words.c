@@ -87,16 +87,17 @@ static const char *advice_cell(const ProgramEntry *entry, Arena *arena)
 
 static OverviewRow entry_row(const ProgramEntry *entry, bool is_part, Arena *arena)
 {
-    return (OverviewRow){{arena_format(arena, "%zu", entry->number),
-                          arena_format(arena, "%s%s", is_part ? "- " : "", brief_kernel_name(entry->kernel, arena)),
-                          arena_format(arena, "%s, %s", sides_text(entry->launch.grid, arena),
-                                       sides_text(entry->launch.cta, arena)),
-                          count_text(arena, (double)entry->count),
-                          entry->sweep ? percent_text(arena, entry->share) : "-",
-                          time_or_dash(entry->total_us, arena), time_or_dash(entry->measured_us, arena),
-                          advice_cell(entry, arena)},
-                         entry,
-                         entry->total_best_us < entry->total_us, is_part};
+    return (OverviewRow){
+        {arena_format(arena, "%zu", entry->number),
+         arena_format(arena, "%s%s", is_part ? "- " : "", brief_kernel_name(entry->kernel, arena)),
+         arena_format(arena, "%s, %s", sides_text(entry->launch.grid, arena),
+                      sides_text(entry->launch.cta, arena)),
+         count_text(arena, (double)entry->count), entry->sweep ? percent_text(arena, entry->share) : "-",
+         time_or_dash(entry->total_us, arena), time_or_dash(entry->measured_us, arena),
+         advice_cell(entry, arena)},
+        entry,
+        entry->total_best_us < entry->total_us,
+        is_part};
 }
 
 static OverviewRow total_row(const ProgramKernel *kernel, Arena *arena)
@@ -210,7 +211,8 @@ Overview program_diff_overview(const ProgramDiff *diff, Arena *arena)
              arena_format(arena, "%s to %s", time_or_dash(change->measured_us[0], arena),
                           time_or_dash(change->measured_us[1], arena))},
             change->longest[change->longest[1] != NULL],
-            !change->is_left_out && change->total_us[0] != change->total_us[1], false};
+            !change->is_left_out && change->total_us[0] != change->total_us[1],
+            false};
     }
     return overview;
 }

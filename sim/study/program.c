@@ -71,13 +71,15 @@ static void confess_sampling(const LaunchGroup *group, double shortest, double l
             launches, work, group->kept.count);
     else if (launches > 1 && group->kept.count == 1)
         diag_assume(diag, "sampled-launches", group->counts.unlike ? 0.25 : 0,
-                    "only one launch of a shape was kept; assuming that the others%s take as long, or keep more with record's --keep and --max-size",
+                    "only one launch of a shape was kept; assuming that the others%s take as long, or keep "
+                    "more with record's --keep and --max-size",
                     group->counts.unlike ? ", though their parameters differ," : "");
     else if (launches > group->kept.count && spread > AGREEING_SPREAD)
         diag_assume(diag, "sampled-launches", MIN(spread / 2, 0.5),
                     "the %zu launches that were kept of %" PRIu64
                     " differ in time by a factor of %.2f; assuming "
-                    "that each other one is like the last before it, or keep more with record's --keep and --max-size",
+                    "that each other one is like the last before it, or keep more with record's --keep and "
+                    "--max-size",
                     group->kept.count, launches, 1 + spread);
 }
 

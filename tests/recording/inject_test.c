@@ -221,7 +221,9 @@ static void records_the_nodes_of_a_graph_at_each_replay(void **state)
 static void child_program(void)
 {
     int **pointer = rows, index = 0;
-    MockGraph inner = {&(CUDA_KERNEL_NODE_PARAMS){(CUfunction)&library.as_function, 1, 1, 1, 32, 1, 1, .kernelParams = (void *[]){&pointer, &index}}, 1};
+    MockGraph inner = {&(CUDA_KERNEL_NODE_PARAMS){(CUfunction)&library.as_function, 1, 1, 1, 32, 1, 1,
+                                                  .kernelParams = (void *[]){&pointer, &index}},
+                       1};
     CUDA_KERNEL_NODE_PARAMS child = {.extra = (void **)&inner};
     CUgraphExec ready = (CUgraphExec)&ready;
     CALL(cuGraphInstantiateWithFlags, &ready, (CUgraph) & (MockGraph){&child, 1}, 0);
@@ -232,7 +234,8 @@ static void child_program(void)
     CALL(cuGraphExecChildGraphNodeSetParams, ready, (CUgraphNode)&child, (CUgraph)&inner);
     replay(ready, 1);
     index = 2;
-    CALL(cuGraphExecNodeSetParams, ready, (CUgraphNode)&child, &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_GRAPH, .graph.graph = (CUgraph)&inner});
+    CALL(cuGraphExecNodeSetParams, ready, (CUgraphNode)&child,
+         &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_GRAPH, .graph.graph = (CUgraph)&inner});
     replay(ready, 1);
 }
 
@@ -299,7 +302,8 @@ static void blocking_program(void)
     mock_is_busy = never_ends;
     CUstream streams[] = {CU_STREAM_PER_THREAD, (CUstream)&index};
     for (size_t i = 0; i < COUNT_OF(streams); i++)
-        CALL(cuLaunchKernel, (CUfunction)&library.as_function, 1, 1, 1, 32, 1, 1, 0, streams[i], (void *[]){&pointer, &index}, NULL);
+        CALL(cuLaunchKernel, (CUfunction)&library.as_function, 1, 1, 1, 32, 1, 1, 0, streams[i],
+             (void *[]){&pointer, &index}, NULL);
 }
 
 static void waits_for_the_legacy_stream_only_in_a_blocking_one(void **state)

@@ -230,7 +230,8 @@ CUresult cuGraphGetRootNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
 
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
 {
-    *type = ((const CUDA_KERNEL_NODE_PARAMS *)node)->func ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_GRAPH;
+    *type =
+        ((const CUDA_KERNEL_NODE_PARAMS *)node)->func ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_GRAPH;
     return CUDA_SUCCESS;
 }
 
@@ -280,7 +281,8 @@ CUresult cuStreamSynchronize(CUstream stream)
 CUresult cuStreamQuery(CUstream stream)
 {
     mock_syncs_in_capture += mock_is_capturing;
-    return stream == CU_STREAM_LEGACY && mock_is_busy && mock_is_busy() ? CUDA_ERROR_NOT_READY : succeeds_if(!mock_is_capturing);
+    return stream == CU_STREAM_LEGACY && mock_is_busy && mock_is_busy() ? CUDA_ERROR_NOT_READY
+                                                                        : succeeds_if(!mock_is_capturing);
 }
 
 CUresult cuStreamGetFlags(CUstream stream, unsigned *flags)

@@ -21,7 +21,8 @@ extern unsigned mock_syncs_in_capture; /* each of which would have spoilt it */
 extern CUresult mock_result;           /* of the program's calls */
 extern bool (*mock_is_busy)(void);     /* the legacy stream; may be NULL */
 
-/* The address of one is a CUgraph. Each node follows the one before. One with no `func` is a child, whose graph is its `extra`. */
+/* The address of one is a CUgraph. Each node follows the one before. One with no `func` is a child, whose
+ * graph is its `extra`. */
 typedef struct {
     CUDA_KERNEL_NODE_PARAMS *nodes;
     size_t count;

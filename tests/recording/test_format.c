@@ -119,7 +119,8 @@ static void keeps_the_journals_within_what_can_be_read(void **state)
     assert_false(recorder_add_launch(writing.recorder, &writing.launch, NULL, &diag));
     assert_contains(diag_message(&diag), "their limit of 256 MiB");
     diag_free(&diag);
-    Recorder *later = recorder_open(&(RecorderOptions){.folder = writing.folder}, (RecordedDevice){"toy", 90, false}, &diag);
+    Recorder *later = recorder_open(&(RecorderOptions){.folder = writing.folder},
+                                    (RecordedDevice){"toy", 90, false}, &diag);
     assert_ok(later, &diag);
     recorder_close(later);
     assert_int_equal(truncate(other, 0), 0);
@@ -152,7 +153,8 @@ static void keeps_replays_after_a_warm_up_and_doubts_their_variables(void **stat
     KernelLaunch loaded = {0};
     assert_int_equal(typical->ordinal, 8);
     assert_ok(recording_load_launch(&recording, recording.groups.items, typical, &loaded, &diag), &diag);
-    assert_contains(arguments_recorded_variable(&loaded.arguments, "trips")->why_unknown, "outside the graph");
+    assert_contains(arguments_recorded_variable(&loaded.arguments, "trips")->why_unknown,
+                    "outside the graph");
     kernel_launch_free(&loaded);
     recording_free(&recording);
 }

@@ -178,7 +178,7 @@ static void gives_advice_with_its_place_in_text_and_on_a_page(void **state)
     assert_says(text, "half_mma.cu:12 Use cap=128");
     assert_says(text, "__maxnreg__(128)");
     assert_says(text, "On the NVIDIA H200 they took 150 us");
-    assert_says(text, "all half_mma 2 shapes 3");
+    assert_says(text, "all half_mma 3");
     assert_says(text, "- as <<<2x2, 256>>>");
     assert_says(text, "No time: hidden (#4)");
     if (!browser_is_installed()) skip();
@@ -242,9 +242,11 @@ static void sums_only_the_shapes_that_have_a_time(void **state)
     (void)state;
     Writing writing = start("partial", "NVIDIA H200");
     launch_walk(&writing, 10, 2);
-    launch(&writing, (LiveLaunch){.symbol = "_Z4walkPK3Job", .shape = {.grid = {2, 1, 1}, .cta = {32, 1, 1}}}, 5);
+    launch(&writing, (LiveLaunch){.symbol = "_Z4walkPK3Job", .shape = {.grid = {2, 1, 1}, .cta = {32, 1, 1}}},
+           5);
     recorder_close(writing.recorder);
-    assert_says(output_of(run_regsim("sweep", writing.folder, "--variants", "default")), "timed walk 1 shape 2 100%");
+    assert_says(output_of(run_regsim("sweep", writing.folder, "--variants", "default")),
+                "timed walk 1 shape 2 100%");
 }
 
 static void lists_the_kernels_that_were_launched(void **state)

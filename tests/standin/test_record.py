@@ -123,6 +123,19 @@ class Command(Recording):
         self.assertEqual(json.loads((self.folder / "recording.json").read_text())["status"], 5)
         self.assertEqual(self.record("--", "sh", "-c", "kill $$").returncode, 143)
 
+    def test_finds_a_program_as_a_shell_does(self):
+        (self.scratch / "here").symlink_to(shutil.which("true"))
+        here = self.record(
+            "--", "here", cwd=self.scratch, env={**os.environ, "PATH": ":" + os.environ["PATH"]}
+        )
+        self.assertEqual(here.returncode, 0, here.stderr)
+        self.assertIn(
+            "write ./here",
+            self.record(
+                "--", "here", cwd=self.scratch, env={**os.environ, "PATH": os.environ["PATH"].strip(":")}
+            ).stderr,
+        )
+
     def test_mistakes_are_named_and_lose_nothing(self):
         (self.scratch / "bad.c").write_text("int main(void) { return missing; }\n")
         (self.scratch / "a`b.cu").write_text("")

@@ -78,8 +78,7 @@ static void add_nodes(KernelNodes *nodes, CUgraph graph, bool starts_first, CUco
         if (type == CU_GRAPH_NODE_TYPE_KERNEL) add_kernel_node(nodes, handles[i], is_first, context);
         if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) add_graph_memory(handles[i]);
         if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
-            cuGraphChildGraphNodeGetGraph(handles[i], &child) == CUDA_SUCCESS)
-        {
+            cuGraphChildGraphNodeGetGraph(handles[i], &child) == CUDA_SUCCESS) {
             size_t first = nodes->count;
             add_nodes(nodes, child, is_first, context);
             for (size_t k = first; k < nodes->count; k++) nodes->items[k].child = handles[i];

@@ -191,7 +191,8 @@ static void after_success(CUpti_CallbackId id, const CUpti_CallbackData *call)
 
     case CALL(cuTexObjectCreate): {
         const cuTexObjectCreate_params *given = PARAMETERS(cuTexObjectCreate);
-        textures_add(*given->pTexObject, given->pResDesc, given->pTexDesc, given->pResViewDesc != NULL, call->context);
+        textures_add(*given->pTexObject, given->pResDesc, given->pTexDesc, given->pResViewDesc != NULL,
+                     call->context);
         break;
     }
     case CALL(cuSurfObjectCreate):
@@ -225,11 +226,13 @@ static void after_success(CUpti_CallbackId id, const CUpti_CallbackData *call)
         if (given->nodeParams->type == CU_GRAPH_NODE_TYPE_KERNEL)
             graphs_change_node(given->hGraphExec, given->hNode, &kernel, call->context);
         if (given->nodeParams->type == CU_GRAPH_NODE_TYPE_GRAPH)
-            graphs_change_child(given->hGraphExec, given->hNode, given->nodeParams->graph.graph, call->context);
+            graphs_change_child(given->hGraphExec, given->hNode, given->nodeParams->graph.graph,
+                                call->context);
         break;
     }
     case CALL(cuGraphExecChildGraphNodeSetParams): {
-        const cuGraphExecChildGraphNodeSetParams_params *given = PARAMETERS(cuGraphExecChildGraphNodeSetParams);
+        const cuGraphExecChildGraphNodeSetParams_params *given =
+            PARAMETERS(cuGraphExecChildGraphNodeSetParams);
         graphs_change_child(given->hGraphExec, given->hNode, given->childGraph, call->context);
         break;
     }

@@ -27,15 +27,16 @@ static bool read_memory(void *user, uint64_t address, size_t size, void *into)
            cuStreamSynchronize(reading->stream) == CUDA_SUCCESS;
 }
 
-/* A launch in a blocking stream also waits for the legacy stream. A query of that one would spoil a capture in
- * any blocking stream, which cuStreamIsCapturing reports as an error. */
+/* A launch in a blocking stream also waits for the legacy stream. A query of that one would spoil a capture
+ * in any blocking stream, which cuStreamIsCapturing reports as an error. */
 static CUresult query_earlier_work(CUstream stream)
 {
     unsigned flags;
     CUstreamCaptureStatus status;
     CUresult result = cuStreamQuery(stream);
     bool follows_legacy = result == CUDA_SUCCESS && stream != CU_STREAM_LEGACY &&
-                          cuStreamGetFlags(stream, &flags) == CUDA_SUCCESS && !(flags & CU_STREAM_NON_BLOCKING) &&
+                          cuStreamGetFlags(stream, &flags) == CUDA_SUCCESS &&
+                          !(flags & CU_STREAM_NON_BLOCKING) &&
                           cuStreamIsCapturing(CU_STREAM_LEGACY, &status) == CUDA_SUCCESS;
     return follows_legacy ? cuStreamQuery(CU_STREAM_LEGACY) : result;
 }

@@ -36,7 +36,8 @@ static size_t texel_bytes(const Texture *texture)
     return (size_t)texture->channels * element_bytes(texture->type);
 }
 
-static uint64_t place_array(CUarray handle, CUcontext context, const CUDA_ARRAY3D_DESCRIPTOR *shape, size_t texel)
+static uint64_t place_array(CUarray handle, CUcontext context, const CUDA_ARRAY3D_DESCRIPTOR *shape,
+                            size_t texel)
 {
     for (size_t i = 0; i < arrays.count; i++)
         if (arrays.items[i].handle == handle) return arrays.items[i].address;

@@ -109,7 +109,8 @@ void times_withdraw_node(uint32_t tally)
         Numbers *tallies = &nodes->tallies;
         for (size_t i = tallies->count; i-- > nodes->timed;) {
             if (tallies->items[i] != tally) continue;
-            memmove(tallies->items + i, tallies->items + i + 1, (--tallies->count - i) * sizeof *tallies->items);
+            memmove(tallies->items + i, tallies->items + i + 1,
+                    (--tallies->count - i) * sizeof *tallies->items);
             return;
         }
     }

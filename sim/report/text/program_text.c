@@ -17,7 +17,9 @@ static void print_overview(Overview overview, Terminal *out)
         table_row(&table, row->stands_out ? STYLE_BOLD : STYLE_PLAIN);
         for (size_t i = 0; i < OVERVIEW_COLUMNS; i++) {
             /* Only their shapes tell a kernel's rows apart, and that column may not fit. */
-            const char *cell = row->is_part && overview.columns[i].is_name ? text_format(out, "- as <<<%s>>>", row->cells[SHAPE_COLUMN]) : row->cells[i];
+            const char *cell = row->is_part && overview.columns[i].is_name
+                                   ? text_format(out, "- as <<<%s>>>", row->cells[SHAPE_COLUMN])
+                                   : row->cells[i];
             if (overview.columns[i].title) table_cell(&table, cell);
         }
     }
