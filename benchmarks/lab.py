@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the sweep of each of the lessons' traces in the browser lab, from the choice of the file to the pictures.
 
-It needs `./dev web`, Chromium, and Playwright from PyPI. The CPU time is that of all the page's threads, so it bounds
+It needs `./dev web`, Debian's chromium-headless-shell, and Playwright from PyPI. The CPU time is that of all the page's threads, so it bounds
 the wait on an idle machine from above, and a busy machine changes it little.
 """
 
@@ -16,7 +16,7 @@ SETTLED = "#results[data-status=done], #results[data-status=failed]"
 
 def main() -> None:
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path="/usr/bin/chromium")
+        browser = playwright.chromium.launch(executable_path="/usr/bin/chromium-headless-shell")
         session, page = browser.new_browser_cdp_session(), browser.new_page()
         page.set_default_timeout(600_000)
 

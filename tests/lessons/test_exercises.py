@@ -169,7 +169,23 @@ class Typing(Case):
         right = ["1352", "1,352", "1.352", "1 352", "1\u00a0352", "1\u202f352", "1'352", "1352.0", "1352,00"]
         right += ["1.352e3", "~1352 cycles.", "about 1,352.", "8 * 169 = 1352", "1352 (8 x 169)", "\n\n 1352"]
         right += ["1352 # or 7", "cap=1352", "**1352**", "1352\nas 8 warps take 169 each"]
+        right += [
+            "(1352)",
+            "\nAnswer: 1352",
+            "8 warps x 169 = 1352",
+            "8x169=1352",
+            "1352\nthe-sum: 1,352 cycles",
+        ]
+        right += [
+            "1352\n$ regsim exercises 1-a.exercises",
+            "1352\nSeed:  S",
+            "\n1. the-sum: 1352",
+            "\nthe sum - 1352",
+        ]
         unreadable = [
+            "7 cycles with cap=1352",
+            "not 1352",
+            "1352 thousand",
             "1352 or 1353",
             "1351-1353",
             "8*169",
@@ -181,6 +197,24 @@ class Typing(Case):
         wrong = ["1353", "13,52", "-1352", "1352.5", "1e999"]
         self.assert_verdicts(1352, {"right": right, "unreadable": unreadable, "wrong": wrong, "blank": [""]})
         self.assert_verdicts(6, {"right": ["Six warps."], "unreadable": ["six or seven"], "wrong": ["ten"]})
+
+    def test_an_answer_stays_with_its_exercise(self):
+        head = ["regsim trace 2", "grid 1", "block 32", "input x", "FADD x, x, x"]
+        more = ["exercise warps", "ask How many?", "answer 7", "trace t", *head, "end", "run r = t --gpu toy"]
+        more += [
+            "exercise slower",
+            "ask Slow it.",
+            "show r",
+            "goal yours.cycles > r.cycles",
+            "allow FMUL, results",
+        ]
+        exercises = self.write("set", numbers_set(7, *more))
+        slower = ["slower:", *head, "Note: a chain", "warps\t0 { FMUL x, x, x; FMUL x, x, x }", "Name: S"]
+        texts = ["seed: s\nthe-sum:\nwarps 7\n", "\n".join(["seed: s", *slower, "the-sum\t7"])]
+        self.assertEqual(
+            [[mark["verdict"] for mark in sheet["marks"]] for sheet in self.mark(exercises, texts)],
+            [["blank", "right", "blank"], ["right", "blank", "right"]],
+        )
 
     def test_fractions_and_tolerances(self):
         self.assert_verdicts(

@@ -22,6 +22,13 @@ class Installed(unittest.TestCase):
     def test_it_is_typed_and_installed(self):
         self.assertTrue((PACKAGE / "py.typed").exists() and PACKAGE.is_relative_to(sys.prefix))
 
+    def test_it_has_the_exercises_without_their_answers(self):
+        answers = (Path(__file__).parents[1] / "lessons/answers.md").read_bytes()
+        telltale = max(answers.splitlines(), key=len)
+        files = [file for file in PACKAGE.rglob("*") if file.is_file()]
+        self.assertIn(".exercises", [file.suffix for file in files])
+        self.assertEqual([file for file in files if telltale in file.read_bytes()], [])
+
     def test_it_brings_its_libraries(self):
         for file in PACKAGE / "lib/libregsim.so", PACKAGE / "bin/regsim":
             found = [line.split() for line in output("ldd", file).splitlines() if "=>" in line]

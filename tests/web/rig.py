@@ -12,6 +12,13 @@ from playwright.sync_api import expect, sync_playwright
 ROOT = Path(__file__).resolve().parents[2]
 LAB = ROOT / "build/web/index.html"
 PATIENCE_MS = 60_000
+AWAIT_ELEMENT = """([selector, patience]) => new Promise((resolve, reject) => {
+    const look = () => document.querySelector(selector) && resolve(observer.disconnect());
+    const observer = new MutationObserver(look);
+    observer.observe(document, { subtree: true, childList: true, attributes: true });
+    setTimeout(() => reject(new Error(`no ${selector}`)), patience);
+    look();
+})"""
 
 
 def command(*words, folder=ROOT):
@@ -27,7 +34,9 @@ class LabTest(unittest.TestCase):
     def setUpClass(cls):
         playwright = sync_playwright().start()
         cls.addClassCleanup(playwright.stop)
-        cls.browser = playwright.chromium.launch(executable_path="/usr/bin/chromium", args=["--disable-gpu"])
+        cls.browser = playwright.chromium.launch(
+            executable_path="/usr/bin/chromium-headless-shell", args=["--disable-gpu"]
+        )
         cls.addClassCleanup(cls.browser.close)
         expect.set_options(timeout=PATIENCE_MS)
 
@@ -61,11 +70,14 @@ class LabTest(unittest.TestCase):
 
     def settle(self, status="done"):
         """Waits for the sweep and for the address, and gives the verdict."""
-        self.page.wait_for_selector("body:not([data-unsaved])")
-        results = self.page.locator("#results[data-status]:not([data-status=running])")
-        found = results.get_attribute("data-status")
-        self.assertEqual(found, status or found, self.text("#verdict"))
-        return self.text("#verdict")
+        self.await_element("body:not([data-unsaved]) #results[data-status]:not([data-status=running])")
+        found, verdict = self.page.evaluate("[results.dataset.status, verdict.textContent]")
+        self.assertEqual(found, status or found, verdict)
+        return verdict
+
+    def await_element(self, selector):
+        """Playwright's own waits poll, and so oversleep by up to a second."""
+        self.page.evaluate(AWAIT_ELEMENT, [selector, PATIENCE_MS])
 
     def text(self, selector):
         return self.page.text_content(selector)

@@ -9,6 +9,7 @@ import random
 import tempfile
 import threading
 from pathlib import Path
+from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 from rig import LAB, ROOT, LabTest, command
@@ -16,6 +17,15 @@ from rig import LAB, ROOT, LabTest, command
 ONE_SHORT = "workloads/lessons/one_short.trace"
 ONE_SHORT_TEXT = (ROOT / ONE_SHORT).read_text()
 ENDLESS = "regsim trace 1\ngrid 100000\nblock 32\ninput a\nrepeat 1M whole { FADD a, a, a }\n"
+WATCH_WORKERS = """() => {
+    for (const [method, state] of [["postMessage", "busy"], ["terminate", "ended"]]) {
+        const real = Worker.prototype[method];
+        Worker.prototype[method] = function (...given) {
+            document.body.dataset.worker = state;
+            real.apply(this, given);
+        };
+    }
+}"""
 MARKUP = "<img src=x onerror=alert(1)></script><script>alert(2)</script>"
 
 
@@ -40,10 +50,16 @@ class Quiet(http.server.SimpleHTTPRequestHandler):
 class Working(LabTest):
     def test_a_link_opens_with_its_sweep_done(self):
         expected = sweep("--gpu", "h100", "--caps", "24,32")["verdict"]
-        self.open(trace=ONE_SHORT_TEXT, gpu="H100", caps="24,32")
-        self.assertEqual(self.settle(), expected)
+        self.visit(f"{LAB.as_uri()}?{urlencode({'trace': ONE_SHORT_TEXT, 'gpu': 'H100', 'caps': '24,32'})}")
+        self.assertEqual(self.text("#verdict"), expected)
+        self.assertEqual(self.page.input_value("#gpu"), "h100")
         self.assertEqual(self.code(), ONE_SHORT_TEXT)
         self.assertEqual(self.page.locator("#time-chart .point").count(), 3)
+        for caps in ("default, 24 32", "24 .. 32 : 8"):
+            self.page.fill("#caps", caps)
+            self.assertEqual(self.settle(), expected)
+        self.page.fill("#flags", "--grid")
+        self.assertRegex(self.settle("failed"), "^--grid needs")
 
     def test_it_works_from_a_static_host(self):
         server = http.server.ThreadingHTTPServer(
@@ -123,22 +139,38 @@ class Working(LabTest):
         page.click("#swap")
         expect(page.locator("#change")).to_contain_text("faster")
         self.assertEqual(self.code(), ONE_SHORT_TEXT)
+        page.select_option("#gpu", "h100")
+        self.settle()
+        self.assertIn("do not compare", self.text("#change"))
+        self.assertEqual(page.locator("#time-chart .pinned").count(), 0)
 
-    def test_a_reload_keeps_the_last_keystroke(self):
+    def test_neither_a_reload_nor_a_swap_loses_a_keystroke(self):
         page = self.open(trace=ONE_SHORT_TEXT, gpu="toy", caps="16")
+        page.click("#pin")
         self.type_at_end("# just typed")
         page.reload()
         self.settle()
         self.assertEqual(self.code(), ONE_SHORT_TEXT + "# just typed")
+        page.select_option("#file", "workloads/lessons/chain.trace")
+        self.settle()
+        page.click("#swap")
+        page.select_option("#file", "kernel-2.trace")
+        self.assertEqual(self.code(), ONE_SHORT_TEXT + "# just typed")
 
     def test_a_long_sweep_can_be_stopped(self):
         page = self.open(trace=ENDLESS, gpu="toy", flags="--grid 0")
-        for stop in (lambda: page.click("#stop"), lambda: page.keyboard.press("Escape")):
+        page.evaluate(WATCH_WORKERS)
+        for stop, status in (
+            (lambda: page.click("#stop"), "stopped"),
+            (lambda: page.keyboard.press("Escape"), "stopped"),
+            (lambda: page.fill("#flags", "--grid 0"), "failed"),
+        ):
             page.fill("#flags", "")
             page.fill("#flags", "--exact")
-            page.wait_for_timeout(400)
+            self.await_element("body[data-worker=busy]")
             stop()
-            self.assertEqual(self.settle("stopped"), "Stopped.")
+            self.settle(status)
+            self.assertEqual(page.get_attribute("body", "data-worker"), "ended")
         page.select_option("#file", ONE_SHORT)
         self.assertEqual(self.settle(), sweep("--gpu", "toy")["verdict"])
 
@@ -179,6 +211,7 @@ class Files(LabTest):
     def test_files_as_people_save_them(self):
         expected = sweep("--gpu", "toy")["verdict"]
         page = self.open(trace="", gpu="toy")
+        self.assertIn("regsim trace 2", self.text("#why"))
         for index, (encoding, line_end) in enumerate(
             (("utf-8-sig", "\r\n"), ("utf-16", "\r"), ("utf-16-be", "\n"), ("latin-1", "\n"))
         ):
@@ -230,6 +263,7 @@ class Links(LabTest):
         self.settle()
         self.assertIn(MARKUP, self.text("#assumptions"))
         self.assertIn("Hiding latency", self.text("#text h1"))
+        self.await_element(".check")
         self.assertEqual(page.locator("img, body script:not(body > script)").count(), 0)
 
         fields = [
@@ -250,12 +284,17 @@ class Links(LabTest):
         self.assertIn(MARKUP, self.text("#text"))
         self.assertEqual(page.locator("img, body script:not(body > script)").count(), 0)
 
+        planted = {"file": "/tmp/page.html", "trace": '<script id="data" type="application/json">{}<'}
+        page.goto(f"{LAB.as_uri()}#{urlencode(planted)}")
+        self.assertIn("/tmp/page.html", self.settle("failed"))
+
     def test_a_damaged_link_says_so(self):
         whole = texts({"version": 1, "files": {ONE_SHORT: ONE_SHORT_TEXT + "# mine"}})
         page = self.open(file=ONE_SHORT, gpu="toy", caps="16")
         noise = random.Random(2)
         cases = [(whole[: noise.randrange(1, len(whole) - 4)], "cut short") for _ in range(4)]
         cases += [(texts(None), "cannot be read"), (texts({"version": 2}), "newer version")]
+        cases += [(texts({"version": 1, "files": {"k": " " * (33 << 20)}}), "more than 32 MiB")]
         for damaged, message in cases:
             page.goto(f"{page.url.split('#')[0]}#texts={damaged}")
             expect(page.locator("#notices")).to_contain_text(message)

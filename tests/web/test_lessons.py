@@ -51,7 +51,7 @@ class Lessons(LabTest):
                 with self.subTest(line):
                     box.locator("button").dispatch_event("click")
                     theirs = command(*line.split()[1:])
-                    expect(box).to_have_attribute("data-status", re.compile("done|failed"))
+                    self.await_element("#text:not(:has(.command[data-status=running]))")
                     self.assertEqual(box.locator(".output").text_content(), theirs.stderr + theirs.stdout)
                     self.settle()
             for line in sets:
@@ -92,6 +92,7 @@ class Lessons(LabTest):
         page.click(".check")
         expect(page.locator(".mark strong")).to_have_text(["wrong", "blank"])
         page.fill("[data-exercise=length] input", str(twice))
+        self.assertEqual(page.locator(".mark, .score").all_text_contents(), ["", "", ""])
         page.click("text=Edit your answer")
         self.type_at_end("\nFADD x, x, x")
         self.settle()
@@ -107,9 +108,22 @@ class Lessons(LabTest):
         ]
         self.assertEqual((sheet["seed"], sheet["score"], sheet["notes"]), ("grace hopper", 2, None))
 
+        page.click("#share")
+        page.uncheck("#with-answers")
+        expect(page.locator("#link")).not_to_have_value(re.compile("student="))
+        packed = page.input_value("#link").split("texts=")[1]
+        shared = json.loads(gzip.decompress(base64.urlsafe_b64decode(packed + "==")))
+        self.assertEqual((shared["files"], shared["notes"]), ({"week.exercises": SET}, {}))
+        page.keyboard.press("Escape")
+
+        page.fill(".student", "Ada")
+        self.assertNotEqual(self.text("[data-exercise=length] p"), question)
+        page.click(".check")
+        expect(page.locator(".mark strong")).to_have_text(["blank", "blank"])
+
     def test_the_worked_answers_are_not_in_the_page(self):
-        page = self.visit(LAB.as_uri())
-        packed = base64.b64decode(page.text_content("#assets"))
-        paths = json.loads(gzip.decompress(packed))["files"]
-        self.assertIn(FIRST, paths)
-        self.assertEqual([path for path in paths if "answers" in path], [])
+        packed = re.search(r'<script id="assets"[^>]*>([^<]+)', LAB.read_text())[1]
+        files = json.loads(gzip.decompress(base64.b64decode(packed)))["files"]
+        self.assertIn(FIRST, files)
+        telltale = max((ROOT / "tests/lessons/answers.md").read_text().splitlines(), key=len)
+        self.assertEqual([path for path, text in files.items() if telltale in text], [])

@@ -62,7 +62,8 @@ function failure(error) {
         error instanceof AbsentError
             ? `the lab cannot ${error.message}; that needs the regsim command`
             : `the run ended with an error in the browser (${error instanceof Error ? error.message : error})`;
-    return { status: STATUS_BAD_INPUT, output: "", errors: `regsim: ${reason}\n`, written: {} };
+    const mayPass = !(error instanceof AbsentError);
+    return { status: STATUS_BAD_INPUT, output: "", errors: `regsim: ${reason}\n`, written: {}, mayPass };
 }
 
 addEventListener("message", async ({ data }) => postMessage(await run(data.module, data.job).catch(failure)));

@@ -92,9 +92,12 @@ export async function startAddress() {
     addEventListener("pagehide", keepDraft);
 }
 
-/** The link to what is on the page, and what it leaves out. */
-export async function currentLink() {
+/**
+ * The link to a state, and what it leaves out.
+ * @param {State} shared
+ */
+export async function linkTo(shared) {
     await flush();
-    const { fragment, leftOut } = await linkOf(state);
+    const { fragment, leftOut } = await linkOf(shared);
     return { link: new URL(`${location.pathname}#${fragment}`, location.href).href, leftOut };
 }

@@ -19,29 +19,35 @@ export const lineOf = (words) =>
 
 /** @type {(words: string[], own: Files, wanted?: string[]) => Job} */
 export function jobOf(words, own, wanted = []) {
-    const named = Object.keys({ ...assets.files, ...own }).filter((path) =>
+    // A link could otherwise plant a file where the command's results are looked for.
+    const inFolder = Object.keys({ ...assets.files, ...own }).filter(
+        (path) => !/^\/|(^|\/)\.\.\//.test(path),
+    );
+    const named = inFolder.filter((path) =>
         words.some((word) => word.split(/[=,]/).includes(path) || word.replace(/^\.\//, "") === path),
     );
     return { words, files: Object.fromEntries(named.map((path) => [path, textOf(path, own) ?? ""])), wanted };
 }
 
-/** @param {Setup} setup */
-export const inputWords = ({ file, gpu, set, flags }) => [
+/**
+ * The user's flags come last, so that a half-typed one does not swallow another.
+ * @type {(setup: Setup, choice: string[]) => string[]}
+ */
+export const inputWords = ({ file, gpu, set, flags }, choice) => [
     file.startsWith("-") ? `./${file}` : file,
     ...["--gpu", gpu],
     ...set.flatMap((assignment) => ["--set", assignment]),
+    ...choice,
     ...wordsOf(flags),
 ];
 
 /** @param {Setup} setup */
 export function sweepWords(setup) {
-    const list = setup.caps
-        .trim()
-        .split(/[\s,]+/)
-        .filter(Boolean)
-        .join(",");
-    const choice = list ? [/^[a-z]/i.test(list) ? "--variants" : "--caps", list] : [];
-    return ["sweep", ...inputWords(setup), ...choice];
+    const items = setup.caps.replaceAll(/\s*(\.\.|[:=/+-])\s*/g, "$1").match(/[^\s,;]+/g) ?? [];
+    const choice = items.some((item) => /^[a-z]/i.test(item))
+        ? ["--variants", items.map((item) => item.replace(/^\d+$/, "cap=$&")).join(",")]
+        : ["--caps", items.join(",")];
+    return ["sweep", ...inputWords(setup, items.length ? choice : [])];
 }
 
 /**

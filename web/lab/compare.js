@@ -3,7 +3,7 @@ import { byId, fill, html } from "../../sim/report/page/dom.js";
 import { countText, predictedText } from "../../sim/report/page/format.js";
 import { baseName } from "./assets.js";
 import { jobOf, sweepWords } from "./commands.js";
-import { setupOf, state, textOf, update } from "./state.js";
+import { setupOf, state, textOf, unusedName, update } from "./state.js";
 
 /** @type {Variant | null} */
 let shown = null;
@@ -50,6 +50,8 @@ function rowOf(title, words, variant) {
 /** @type {(pinned: Variant, current: Variant) => string} */
 function changeText(pinned, current) {
     if (pinned.status !== "ok" || current.status !== "ok") return "One of the two has no time";
+    if (pinned.in_cycles !== current.in_cycles)
+        return "Cycles of an invented GPU do not compare with a real time";
     const ratio = pinned.time_us / current.time_us;
     if (Math.abs(ratio - 1) < 0.005) return "As fast as the pinned result";
     return `${Math.max(ratio, 1 / ratio).toFixed(2)}× ${ratio > 1 ? "faster" : "slower"} than the pinned result`;
@@ -59,7 +61,9 @@ function changeText(pinned, current) {
 export function drawComparison(pinned, current) {
     const { pin } = state;
     shown = current;
-    byId("comparison").hidden = !pinned || !pin;
+    byId("comparison").hidden = !pin;
+    byId("change").textContent = "The pinned kernel gives no result. Swap to see why";
+    fill(byId("comparison-table"), []);
     if (!pinned || !pin) return;
     const isEdited = pin.setup.file === state.file && textOf(state.file) !== textOf(state.file, pin.files);
     const titles = ["", "time", "regs", "spill B", "warps", "bottleneck"];
@@ -74,9 +78,16 @@ export function drawComparison(pinned, current) {
 function swapWithPin() {
     const { pin } = state;
     if (!pin || !shown) return;
-    const others = Object.entries(state.files).filter(([path]) => path !== pin.setup.file);
-    const files = { ...Object.fromEntries(others), ...pin.files };
-    update({ ...pin.setup, files, pin: pinOf(state, shown.name) });
+    const next = pinOf(state, shown.name);
+    const files = { ...state.files };
+    for (const path of new Set([pin.setup.file, ...Object.keys(pin.files)])) {
+        if (textOf(path) === textOf(path, pin.files)) continue;
+        // Later work on a pinned file is kept under another name, unless the new pin holds it.
+        if (Object.hasOwn(files, path) && !Object.hasOwn(next.files, path))
+            files[unusedName(path)] = files[path];
+        delete files[path];
+    }
+    update({ ...pin.setup, files: { ...files, ...pin.files }, pin: next });
 }
 
 export function startComparing() {

@@ -7,7 +7,7 @@ import { BLANK_SETUP, filesWith, state, textOf, update, watch } from "./state.js
 import { download, optionGroup } from "./widgets.js";
 
 const MOST_FILE_BYTES = 32 << 20;
-const FIRST_EXAMPLE = "workloads/lessons/first_steps.trace";
+export const FIRST_EXAMPLE = "workloads/lessons/first_steps.trace";
 
 /**
  * The toy is too small for the bundled traces that are not for it.

@@ -15,10 +15,13 @@ export const lessonPaths = () => bundledPaths(/^workloads\/lessons\/\d[^/]*\.md$
 export const isForToy = (file) => /^workloads\/lessons\/[^/]*$/.test(file);
 
 /**
- * Its compiled kernels start as ptxas built them, since a whole sweep of one takes seconds.
+ * The long kernels start with the builds that their lesson is about, since a whole sweep of one takes seconds.
  * @param {string} file
  */
-export const firstCapsOf = (file) => (file.startsWith("workloads/lessons/compiled/") ? "default" : "");
+export function firstCapsOf(file) {
+    if (file.startsWith("workloads/lessons/compiled/")) return "default";
+    return file === "workloads/lessons/generated.trace" ? "cap=16,cap=64" : "";
+}
 
 /**
  * A lesson starts with its first trace in the editor. Any other page changes nothing.

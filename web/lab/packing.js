@@ -1,18 +1,16 @@
 // Compressed bytes as text, for the page's own assets and for links.
 
-const MOST_UNPACKED_BYTES = 1 << 28;
-
 /**
  * Takes both alphabets of base 64.
- * @type {(text: string) => Promise<Blob>}
+ * @type {(text: string, mostBytes?: number) => Promise<Blob>}
  */
-export async function unpack(text) {
+export async function unpack(text, mostBytes = Infinity) {
     const binary = atob(text.replaceAll("-", "+").replaceAll("_", "/"));
     const bytes = new Uint8Array(binary.length);
     for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
     const reader = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")).getReader();
     const chunks = [];
-    for (let size = 0; size <= MOST_UNPACKED_BYTES; ) {
+    for (let size = 0; size <= mostBytes; ) {
         const { done, value } = await reader.read();
         if (done) return new Blob(chunks);
         chunks.push(value);

@@ -5,8 +5,8 @@ import { assets, isBundled } from "./assets.js";
 import { exerciseForm } from "./exercises.js";
 import { setupFor } from "./files.js";
 import { LESSON_INDEX, lessonPaths, openingOf } from "./lessons.js";
-import { BLANK_SETUP, filesWith, onUpdate, state, textOf, update, watch } from "./state.js";
-import { makeSteps } from "./steps.js";
+import { BLANK_SETUP, filesWith, onUpdate, state, textOf, unusedName, update, watch } from "./state.js";
+import { lessonRunner, makeSteps } from "./steps.js";
 import { button, optionGroup } from "./widgets.js";
 
 const MANUAL = [
@@ -52,8 +52,12 @@ function redirect(link) {
 
 /** @param {Element} code */
 function offerExample(code) {
-    const [file, text] = ["example.trace", code.textContent ?? ""];
-    const open = () => update({ ...BLANK_SETUP, file, files: filesWith(file, text) });
+    const text = code.textContent ?? "";
+    const open = () => {
+        const file =
+            Object.keys(state.files).find((path) => textOf(path) === text) ?? unusedName("example.trace");
+        update({ ...BLANK_SETUP, file, files: filesWith(file, text) });
+    };
     code.parentElement?.after(button("Open in the editor", open));
 }
 
@@ -91,6 +95,7 @@ function articleOf(page) {
 }
 
 function drawPage() {
+    lessonRunner.stop();
     const { page } = state;
     const choices = (/** @type {string[]} */ paths) => paths.map((path) => [path, titleOf(path)]);
     const listed = [LESSON_INDEX, ...lessonPaths(), ...MANUAL];

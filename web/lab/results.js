@@ -15,6 +15,7 @@ const TYPING_MS = 150;
 const DECIDING_FIELDS = ["file", "files", "gpu", "set", "caps", "flags", "variant", "view", "pin"];
 
 const runner = new Runner();
+const pinRunner = new Runner();
 const report = new Report(onChoice);
 /** @type {{view: View, variant: Variant} | null} */
 let pinned = null;
@@ -55,7 +56,12 @@ function showFailure(errors) {
         .trimEnd()
         .split("\n");
     byId("verdict-text").textContent = message.replace(/^regsim: /, "");
-    fill(byId("why"), [excerpt.length > 0 && html("samp", {}, excerpt.join("\n"))]);
+    const lacksHeader = / is (empty$|not CUDA source)/.test(message);
+    fill(byId("why"), [
+        lacksHeader && "A trace starts with these lines:",
+        lacksHeader && html("samp", {}, "regsim trace 2\ngrid 8\nblock 32"),
+        excerpt.length > 0 && html("samp", {}, excerpt.join("\n")),
+    ]);
     showStatus("failed", "No result");
 }
 
@@ -66,9 +72,13 @@ function chosenOf({ data }, setup) {
     return view && variant ? { view, variant } : null;
 }
 
+/** @param {View} view */
+const speaksInCycles = (view) => view.variants.some((variant) => variant.in_cycles);
+
 async function refresh() {
+    if (!state.pin) pinRunner.stop();
     const [ownTurn, started, { pin }] = [turn, performance.now(), state];
-    const pinnedSweep = pin && (await sweepOf(runner, pin.setup, pin.files));
+    const pinnedSweep = pin && (await sweepOf(pinRunner, pin.setup, pin.files));
     if (ownTurn !== turn) return;
     const sweep = await sweepOf(runner, state, state.files);
     if (ownTurn !== turn || !sweep) return;
@@ -76,7 +86,8 @@ async function refresh() {
     byId("transcript").textContent = sweep.transcript;
     if (!sweep.data) return showFailure(sweep.errors);
     pinned = pinnedSweep && chosenOf(pinnedSweep, pin.setup);
-    report.backdrop = pinned?.view ?? null;
+    const isSameUnit = pinned && speaksInCycles(pinned.view) === sweep.data.views.some(speaksInCycles);
+    report.backdrop = pinned && isSameUnit ? pinned.view : null;
     byId("results").classList.add("has-result");
     inputById("cap").disabled = sweep.data.views.length > 1; // a build cannot join every setting of a --vary
     report.show(sweep.data, Number(state.view), state.variant);
@@ -97,6 +108,7 @@ export function stopSweep() {
     turn++;
     clearTimeout(timer);
     runner.stop();
+    pinRunner.stop();
     byId("verdict-text").textContent = "Stopped.";
     byId("why").textContent = "Change something, or press Run.";
     showStatus("stopped", "Stopped");

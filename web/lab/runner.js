@@ -42,9 +42,9 @@ export class Runner {
         const module = await core;
         const key = JSON.stringify(job);
         const known = kept.get(key);
-        if (known) return known.outcome;
         if (this.#running?.key === key) return this.#running.promise;
         this.stop();
+        if (known) return known.outcome;
         workerAddress ??= URL.createObjectURL(new Blob([assets.worker], { type: "text/javascript" }));
         this.#worker ??= new Worker(workerAddress);
         const worker = this.#worker;
@@ -56,7 +56,7 @@ export class Runner {
         this.#running = { key, promise, settle };
         worker.onmessage = ({ data }) => {
             this.#running = null;
-            keep(key, data);
+            if (!data.mayPass) keep(key, data);
             settle(data);
         };
         worker.onerror = () => {

@@ -1,7 +1,9 @@
 // The dialog that hands out the link.
 import { byId, inputById } from "../../sim/report/page/dom.js";
 import { fullText } from "../../sim/report/page/format.js";
-import { currentLink } from "./address.js";
+import { linkTo } from "./address.js";
+import { withoutAnswers } from "./exercises.js";
+import { state } from "./state.js";
 
 /** Mail and chat programs may cut a longer link. */
 const LONGEST_SAFE_LINK = 4000;
@@ -16,8 +18,8 @@ async function copy() {
     }
 }
 
-async function share() {
-    const { link, leftOut } = await currentLink();
+async function showLink() {
+    const { link, leftOut } = await linkTo(inputById("with-answers").checked ? state : withoutAnswers(state));
     inputById("link").value = link;
     byId("link-note").textContent = [
         leftOut.length > 0 &&
@@ -34,6 +36,7 @@ async function share() {
 }
 
 export function startSharing() {
-    byId("share").addEventListener("click", share);
+    byId("share").addEventListener("click", showLink);
+    byId("with-answers").addEventListener("change", showLink);
     byId("copy").addEventListener("click", copy);
 }

@@ -85,6 +85,16 @@ export function filesWith(path, text) {
     return Object.fromEntries(isOwn ? [...others, [path, text]] : others);
 }
 
+/**
+ * `k.trace`, or if that is taken `k-2.trace`, and so on.
+ * @param {string} path
+ */
+export function unusedName(path) {
+    let name = path;
+    for (let n = 2; textOf(name) !== undefined; n++) name = path.replace(/(\.\w+)?$/, `-${n}$1`);
+    return name;
+}
+
 /** @type {(key: string, text: string) => void} */
 export function setNote(key, text) {
     const others = Object.entries(state.notes).filter(([name]) => name !== key);

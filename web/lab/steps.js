@@ -80,6 +80,7 @@ function commandBox(line, excerpt, onRun) {
         [box.dataset.status, start.textContent] = ["running", "Stop"];
         const job = jobOf(words, state.files);
         const outcome = await lessonRunner.run(job);
+        if (!box.isConnected) return;
         const edited = Object.keys(job.files).filter((path) => Object.hasOwn(state.files, path));
         const remark = edited.length ? `With your version of ${edited.join(" and ")}:\n` : "";
         const printed = target && outcome?.status === 0 ? `Wrote ${target}.` : outcome?.output;

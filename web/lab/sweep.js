@@ -9,7 +9,8 @@ const DATA = /<script id="data" type="application\/json">([^<]+)</;
 
 /** @type {(runner: Runner, words: string[], files: Files) => Promise<Sweep | null>} */
 async function runForPage(runner, words, files) {
-    const outcome = await runner.run(jobOf([...words, "--html", PAGE], files, [PAGE]));
+    const [command, ...rest] = words;
+    const outcome = await runner.run(jobOf([command, "--html", PAGE, ...rest], files, [PAGE]));
     if (!outcome) return null;
     const data = JSON.parse(outcome.written[PAGE]?.match(DATA)?.[1] ?? "null");
     // Those of core/host.c reach standard error only.
@@ -35,7 +36,11 @@ export async function sweepOf(runner, setup, files) {
     const { variants } = sweep.data.views[0];
     if (variants.some(({ name }) => name === setup.variant)) return sweep;
 
-    const alone = await runForPage(runner, ["run", ...inputWords(setup), "--variant", setup.variant], files);
+    const alone = await runForPage(
+        runner,
+        ["run", ...inputWords(setup, ["--variant", setup.variant])],
+        files,
+    );
     if (!alone) return null;
     const added = alone.data?.views[0].variants[0];
     if (added && !variants.some(({ name }) => name === added.name)) {

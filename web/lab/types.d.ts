@@ -11,6 +11,8 @@ interface Job {
 }
 
 interface Outcome {
+    /** The browser failed, as for want of memory, so another try may work. */
+    mayPass?: boolean;
     status: number;
     output: string;
     errors: string;
@@ -83,6 +85,8 @@ interface Exercise {
 }
 
 interface Worksheet {
+    /** Its file, which the lab adds. */
+    set: string;
     seed: string;
     /** A fingerprint of the numbers that this seed was given. */
     questions: string;

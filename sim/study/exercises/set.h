@@ -167,6 +167,8 @@ typedef struct {
 
 bool sheet_read(const InputFile *input, const ExerciseSet *set, Arena *arena, Sheet *sheet, Diag *diag);
 
+/* ---- read_number.c */
+
 /* What a typed number can mean. 1,352 and 75% have two readings, too far apart for one to be a second guess.
  * Gives why it is no number, or NULL. */
 const char *number_readings(const char *typed, double readings[2]);
