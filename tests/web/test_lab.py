@@ -147,7 +147,13 @@ class Working(LabTest):
     def test_neither_a_reload_nor_a_swap_loses_a_keystroke(self):
         page = self.open(trace=ONE_SHORT_TEXT, gpu="toy", caps="16")
         page.click("#pin")
+        self.settle()
+        page.evaluate("window.earlier = [history.state, '', location.href]")
         self.type_at_end("# just typed")
+        self.settle()
+        page.evaluate(
+            "history.replaceState(...earlier)"
+        )  # as if the reload had begun before the address caught up
         page.reload()
         self.settle()
         self.assertEqual(self.code(), ONE_SHORT_TEXT + "# just typed")

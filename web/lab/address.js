@@ -12,6 +12,7 @@ let unwritten = [];
 let writing = Promise.resolve();
 let timer = 0;
 let lastOccasion = "";
+let hasChanged = false;
 /** Marks the entries of the history that come from one link, and so share their answers. */
 let visit = Math.random();
 
@@ -45,6 +46,7 @@ function flush() {
 function record(occasion) {
     const isNewEntry = occasion === "step" || (occasion !== "no-step" && occasion !== lastOccasion);
     if (occasion !== "no-step") lastOccasion = occasion;
+    hasChanged = true;
     const last = unwritten.at(-1);
     if (last && !isNewEntry) last.state = state;
     else unwritten.push({ state, isNewEntry });
@@ -56,6 +58,7 @@ function record(occasion) {
 async function follow() {
     unwritten = [];
     lastOccasion = "";
+    hasChanged = false;
     const entry = history.state;
     const { state: found, problem } = await stateOf(new URL(location.href), entry?.texts);
     // Going back undoes a change to the kernel, but not an answer.
@@ -69,16 +72,24 @@ async function follow() {
     else if (isSameVisit && !problem) record("no-step");
 }
 
-/** What was typed just before a reload is not in the address yet. */
+/** A reload loads the address as it was when the reload began, without what was typed just before. */
 function keepDraft() {
-    if (unwritten.length) sessionStorage.setItem(DRAFT, JSON.stringify({ address: location.href, state }));
+    try {
+        if (hasChanged) sessionStorage.setItem(DRAFT, JSON.stringify({ address: location.href, state }));
+    } catch {
+        // Large files do not fit, and come back from the history.
+    }
 }
 
 function takeDraft() {
     try {
         const draft = JSON.parse(sessionStorage.getItem(DRAFT) ?? "null");
         sessionStorage.removeItem(DRAFT);
-        if (draft?.address === location.href) update(draft.state, "no-step");
+        const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (
+            performance.getEntriesByType("navigation")
+        );
+        if (draft && (arrival.type === "reload" || draft.address === location.href))
+            update(draft.state, "no-step");
     } catch {
         // A browser that blocks storage has kept no draft.
     }
