@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/call.h"
+#include "base/text.h"
 #include "binary/kernel.h"
 #include "recording/reader.h"
 
@@ -95,6 +96,14 @@ static const char *name_of_allocation(Arguments *arguments, const ArgumentBuffer
     return arena_format(&arguments->arena, "the memory at 0x%" PRIx64, buffer->address);
 }
 
+/* A module can have hundreds of the compiler's strings and of the C++ libraries' empty tag objects. */
+static bool is_never_written(const char *symbol)
+{
+    return symbol &&
+           (starts_with(symbol, "$str") || starts_with(symbol, "__unnamed_") ||
+            (starts_with(symbol, "_ZN") && (strstr(symbol, "4cuda3std") || strstr(symbol, "6thrust"))));
+}
+
 static bool load_memory(Loading *loading, json_t *memory)
 {
     Arguments *arguments = loading->arguments;
@@ -115,7 +124,7 @@ static bool load_memory(Loading *loading, json_t *memory)
     buffer.why_unknown = UNKNOWN_REASONS[state];
     if (state == MEMORY_NOT_COMPUTED && loading->is_real)
         buffer.why_unknown = "a graph allocates it, so launch the kernel once outside the graph";
-    buffer.is_early = state == MEMORY_SAVED && loading->is_early;
+    buffer.is_early = state == MEMORY_SAVED && loading->is_early && !is_never_written(symbol);
     if (buffer.is_early) buffer.why_unknown = "launch the kernel once outside the graph";
     if (state == MEMORY_SAVED && !load_chunks(loading, json_object_get(memory, "chunks"), &buffer))
         return false;

@@ -142,8 +142,9 @@ static void keeps_replays_after_a_warm_up_and_doubts_their_variables(void **stat
     (void)state;
     Writing writing;
     start(&writing, "replays", (RecorderOptions){0});
-    writing.launch.variables = &(LiveMemory){BASE, 4, .symbol = "trips", .bytes = "data"};
-    writing.launch.variable_count = 1;
+    writing.launch.variables = (LiveMemory[]){{BASE, 4, .symbol = "trips", .bytes = "data"},
+                                              {BASE + 8, 4, .symbol = "$str$1", .bytes = "text"}};
+    writing.launch.variable_count = 2;
     for (unsigned i = 0; i < 30; i++) {
         writing.launch.is_early = i >= 3;
         launch(&writing, NULL, 0);
@@ -155,6 +156,7 @@ static void keeps_replays_after_a_warm_up_and_doubts_their_variables(void **stat
     assert_ok(recording_load_launch(&recording, recording.groups.items, typical, &loaded, &diag), &diag);
     assert_contains(arguments_recorded_variable(&loaded.arguments, "trips")->why_unknown,
                     "outside the graph");
+    assert_null(arguments_recorded_variable(&loaded.arguments, "$str$1")->why_unknown);
     kernel_launch_free(&loaded);
     recording_free(&recording);
 }
