@@ -129,6 +129,26 @@ static void a_long_queue_is_sampled(void **state)
     assert_true(drained.effort < 1e7);
 }
 
+/* The grid is too costly for a ledger. The last to leave the queue stores a word. */
+static void the_last_block_out_of_a_queue_is_found(void **state)
+{
+    (void)state;
+    enum { BLOCKS = 4000 };
+    ExecRig rig;
+    exec_rig_load(&rig,
+                  START "again:" ATOMIC("ADD") "ISETP.LT.AND P0, PT, R4, 0x3d0900, PT; @P0 BRA `(again);"
+                                               "MOV R6, 0x1;" WORD_R6 ATOMIC(
+                                                   "ADD") "ISETP.NE.AND P0, PT, R4, 0xf9f, PT; @P0 EXIT;"
+                                                          "STG.E [R2.64+0x40], R0; EXIT;",
+                  BLOCKS, 1, WORKSPACE);
+    Streamed other, last;
+    assert_ok(exec_rig_stream(&rig, BLOCKS - 2, 0, &other) && exec_rig_stream(&rig, BLOCKS - 1, 0, &last),
+              &rig.diag);
+    assert_int_equal(last.last_address - other.last_address, 0x40);
+    assert_true(doubt_of(&rig, "atomic-order") == 0.05);
+    exec_rig_free(&rig);
+}
+
 static void a_shared_lock_is_confessed(void **state)
 {
     (void)state;
@@ -201,6 +221,7 @@ int main(void)
         cmocka_unit_test(tickets_follow_on_and_stay_in_bounds),
         cmocka_unit_test(each_item_of_a_queue_is_done_once),
         cmocka_unit_test(a_long_queue_is_sampled),
+        cmocka_unit_test(the_last_block_out_of_a_queue_is_found),
         cmocka_unit_test(a_shared_lock_is_confessed),
         cmocka_unit_test(thieves_empty_a_long_queue),
         cmocka_unit_test(a_queue_that_is_not_recognised_is_confessed),

@@ -28,13 +28,13 @@ typedef struct {
     Dim3 grid;
     double budget;
     VEC(SampledCta) samples; /* the first CTA, the last, then random ones */
+    uint32_t thinning;       /* a run draws at most one item in so many from a queue */
 } Estimator;
 
-/* It draws at most one item in `thinning` from a queue. */
-static CtaAtomics *run_alone(Estimator *estimator, uint64_t cta, uint32_t thinning)
+static CtaAtomics *run_alone(Estimator *estimator, uint64_t cta)
 {
     CtaAtomics *own = cta_atomics_new(estimator->survey.atomics);
-    own->thinning = thinning;
+    own->thinning = estimator->thinning;
     survey_run(&estimator->survey, cta, own, MOST_CTA_EFFORT);
     return own;
 }
@@ -51,24 +51,13 @@ static const AtomicWord *first_word(const CtaAtomics *own, const Operation *op)
     return first;
 }
 
-static bool uses_word_when_thinned(Estimator *estimator, Dim3 point, const AtomicWord *word,
-                                   uint32_t thinning)
+static bool uses_word(Estimator *estimator, Dim3 point, const AtomicWord *word)
 {
-    CtaAtomics *own = run_alone(estimator, dim3_number(estimator->grid, point), thinning);
+    CtaAtomics *own = run_alone(estimator, dim3_number(estimator->grid, point));
     const AtomicWord *used = first_word(own, word->op);
     bool is_same = used && used->address == word->address;
     cta_atomics_free(own);
     return is_same;
-}
-
-/* A CTA that comes to the word with hardly any of its queue's items need not be run with them all. */
-static bool uses_word(Estimator *estimator, Dim3 point, const AtomicWord *word)
-{
-    const TicketQueues *queues = &estimator->survey.atomics->queues;
-    uint64_t rounds = queues->is_balanced && !queues->has_own_limit ? queues->list.items[0].early_rounds : 0;
-    return (rounds > 1 &&
-            uses_word_when_thinned(estimator, point, word, (uint32_t)MIN(rounds, UINT32_MAX))) ||
-           uses_word_when_thinned(estimator, point, word, 1);
 }
 
 static bool neighbour_uses_word(Estimator *estimator, unsigned axis, uint64_t index, const AtomicWord *word)
@@ -189,15 +178,44 @@ static void find_rates(const Estimator *estimator, Map *rates)
     map_free(&squares);
 }
 
+static bool change_words_alike(const CtaAtomics *a, const CtaAtomics *b)
+{
+    if (a->words.count != b->words.count) return false;
+    for (size_t i = 0; i < a->words.count; i++) {
+        const AtomicWord *left = &a->words.items[i], *right = &b->words.items[i];
+        if (left->address != right->address) return false;
+        if (!left->is_queue && (left->added != right->added || left->swaps != right->swaps)) return false;
+    }
+    return true;
+}
+
+/* Where a queue's items make no difference to the other words, such as a count of finished CTAs, the runs
+ * need hardly any of them. */
+static void thin_queue_if_harmless(Estimator *estimator)
+{
+    const TicketQueues *queues = &estimator->survey.atomics->queues;
+    if (!queues->is_balanced || queues->has_own_limit || queues->list.count != 1) return;
+    uint32_t rounds = (uint32_t)MIN(queues->list.items[0].early_rounds, UINT32_MAX);
+    if (rounds <= queues->thinning) return;
+    CtaAtomics *whole = run_alone(estimator, 0);
+    estimator->thinning = rounds;
+    CtaAtomics *thinned = run_alone(estimator, 0);
+    if (!change_words_alike(whole, thinned)) estimator->thinning = 1;
+    cta_atomics_free(whole);
+    cta_atomics_free(thinned);
+}
+
 void estimate_make(GridAtomics *atomics, const Plan *plan, double budget)
 {
-    Estimator estimator = {survey_start(atomics, plan), plan->code->launch.grid, budget, {0}};
+    Estimator estimator = {survey_start(atomics, plan), plan->code->launch.grid, budget, {0}, 1};
+    thin_queue_if_harmless(&estimator);
     uint64_t ctas = estimator.survey.ctas;
     Map turns = {0};
-    for (uint64_t i = 0; i < FEWEST_SAMPLES || (i < MOST_SAMPLES && estimator.survey.effort < budget / 2);
+    uint64_t most_samples = estimator.thinning > 1 ? FEWEST_SAMPLES : MOST_SAMPLES;
+    for (uint64_t i = 0; i < FEWEST_SAMPLES || (i < most_samples && estimator.survey.effort < budget / 2);
          i++) {
         uint64_t cta = i < 2 ? i * (ctas - 1) : mix64(i) % ctas;
-        SampledCta sample = {dim3_point(estimator.grid, cta), run_alone(&estimator, cta, 1)};
+        SampledCta sample = {dim3_point(estimator.grid, cta), run_alone(&estimator, cta)};
         VEC_PUSH(&estimator.samples, sample);
         locks_add_turns(&turns, sample.own);
     }
