@@ -64,7 +64,7 @@ def print_configs(family: dict[str, Any], index: int, predicted: list[float | No
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", nargs="?", type=Path, default=Path(__file__).with_name("h200.json"))
+    parser.add_argument("file", nargs="?", type=Path, default=Path(__file__).with_name("h100.json"))
     parser.add_argument("--only", help="one family of kernels.py")
     parser.add_argument("--configs", action="store_true", help="list every config")
     options = parser.parse_args()

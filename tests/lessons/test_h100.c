@@ -65,7 +65,7 @@ static void the_tables_are_the_measurements(void **state)
     assert_int_equal(check_table("workloads/lessons/4-looser-cap.md", "loads_in_flight", 8), 3);
     assert_int_equal(check_table("workloads/lessons/5-one-short.md", "one_short", 5), 4);
     assert_int_equal(check_table("workloads/lessons/6-keep-or-reload.md", NULL, 5), 2);
-    assert_int_equal(check_table("workloads/lessons/7-generated-code.md", NULL, 20), 4);
+    assert_int_equal(check_table("workloads/lessons/7-generated-code.md", NULL, 25), 4);
 }
 
 static void assert_banks_slow_it(const char *kernel, const char *capped)

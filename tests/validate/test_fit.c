@@ -155,6 +155,7 @@ static bool is_beyond_calibration(const char *key)
                                   "l2.refill_age",
                                   "l2.write_queue_cycles",
                                   "l2.burst_cycles",
+                                  "l2.write_burst_cycles",
                                   "l2.partial_write_cost",
                                   "dram.backlog_cycles",
                                   "dram.random_runs",
