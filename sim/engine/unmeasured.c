@@ -3,7 +3,8 @@
 /* A copy that is made once cannot set the pace, and a wide texel may take several times as long. */
 static const double DOUBT_IN_LOOP = 0.15, DOUBT_ONCE = 0.03, DOUBT_TEXTURE = 0.5, DOUBT_LINKS = 0.1;
 
-static const double NOTABLY_SLOWER = 1.2;
+static const double NOTABLY_SLOWER = 1.2, DOUBT_LARGE_CODE = 0.35;
+enum { CTAS_THAT_STAY_TOGETHER = 2 };
 
 typedef struct {
     const char *what, *stand_in;
@@ -57,4 +58,17 @@ void confess_even_links(const Prediction *prediction, uint64_t cluster_ctas, Dia
         "assuming that accesses to other blocks' shared memory are spread evenly over the cluster; if "
         "most go to one block, the kernel can be up to %.1f times as slow",
         prediction->busy[UNIT_CLUSTER] * (double)(cluster_ctas - 1));
+}
+
+void confess_large_code(const Machine *machine, const Prediction *prediction, Diag *diag)
+{
+    double bytes = 0;
+    for (uint32_t i = 0; i < prediction->inst_count; i++)
+        bytes += prediction->insts[i].executed > 0 ? INST_BYTES : 0;
+    if (bytes <= machine->icache_bytes || prediction->occupancy.ctas_per_sm <= CTAS_THAT_STAY_TOGETHER)
+        return;
+    diag_assume(diag, "large-code", DOUBT_LARGE_CODE,
+                "the code that runs is larger than the instruction caches; assuming that an SM's blocks keep "
+                "pace and "
+                "share their fetches, although if they drift apart the kernel can take nearly twice as long");
 }

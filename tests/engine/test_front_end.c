@@ -1,5 +1,6 @@
 /* Exact cycles of the caches of instructions and constants. */
 #include "engine/sm/sm.h"
+#include "engine/unmeasured.h"
 #include "isa/parse.h"
 #include "support/engine_rig.h"
 #include "support/test.h"
@@ -183,6 +184,23 @@ static void a_fetch_that_hits_waits_a_while_behind_one_that_misses(void **state)
     fetch_free(&caches);
 }
 
+static void several_blocks_in_code_that_no_cache_holds_are_confessed(void **state)
+{
+    (void)state;
+    rig.machine.icache_bytes = 2 * INST_BYTES;
+    const struct {
+        unsigned ctas, executed, confessed;
+    } cases[] = {{3, 3, 1}, {2, 3, 0}, {3, 2, 0}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        InstProfile insts[] = {{.executed = 1}, {.executed = 1}, {.executed = cases[i].executed - 2}};
+        Prediction prediction = {.insts = insts, .inst_count = 3, .occupancy.ctas_per_sm = cases[i].ctas};
+        Diag diag = {0};
+        confess_large_code(&rig.machine, &prediction, &diag);
+        assert_int_equal(diag.assumptions.count, cases[i].confessed);
+        diag_free(&diag);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +213,7 @@ int main(void)
                                reset),
         cmocka_unit_test_setup(a_jump_pays_for_the_lines_that_were_fetched_past_it, reset),
         cmocka_unit_test_setup(a_fetch_that_hits_waits_a_while_behind_one_that_misses, reset),
+        cmocka_unit_test_setup(several_blocks_in_code_that_no_cache_holds_are_confessed, reset),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
