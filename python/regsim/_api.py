@@ -105,7 +105,6 @@ def sweep(source: Any, /, **options: Any) -> Any:
     tensor or --arg text for each parameter. The result is a Study for a list of sources, in which an item may
     be `(source, {its own options})`, for `vary` and for several GPUs; and a Program for a whole recording.
     """
-    options.setdefault("screen", True)
     if not _is_several(source):
         job = _job_for(source, options)
         return run_call("sweep", [job.input], _for_display(job.options), Sweep)
