@@ -91,7 +91,8 @@ def _numpy_view(array: NDArray[Any]) -> View:
     address = root.ctypes.data + low
 
     def read(first: int, end: int) -> Bytes:
-        return np.frombuffer((ctypes.c_char * (end - first)).from_address(address + first), np.uint8)
+        stretch = (ctypes.c_char * (end - first)).from_address(address + first)
+        return np.frombuffer(memoryview(stretch), np.uint8)
 
     allocation = Allocation(id(root), high - low, read, root)
     return View(allocation, array.ctypes.data - address, array.shape, array.strides, array.dtype, element)

@@ -308,3 +308,22 @@ class Links(LabTest):
             expect(page.locator("#notices")).to_be_empty()
             self.assertTrue(self.code().endswith("# mine"))
         self.settle()
+
+    def test_fuzzed_links_break_nothing(self):
+        noise = random.Random(5)
+        odd = [None, 0, -1e99, True, "", "../..", "\0", MARKUP, [], [[]], {}, {"__proto__": {"file": 1}}]
+
+        def mutated(value):
+            if noise.random() < 0.2:
+                return noise.choice(odd)
+            return {key: mutated(part) for key, part in value.items()} if isinstance(value, dict) else value
+
+        files = {"k.trace": "regsim trace 1\ngrid 1\nblock 32\nMOV a, RZ\n"}
+        setup = {"file": "k.trace", "gpu": "toy", "variant": "default", "set": [], "caps": "", "flags": ""}
+        state = {"version": 1, "files": files, "pin": {"setup": setup, "files": files}, "notes": {"a": "b"}}
+        fields = {"file": "k.trace", "gpu": "toy", "caps": "16", "cycle": "3", "tab": "timeline", "view": "0"}
+        page = self.open(**fields, texts=texts(state))
+        for _ in range(20):
+            link = {key: mutated(value) for key, value in fields.items()} | {"texts": texts(mutated(state))}
+            page.goto(f"{LAB.as_uri()}#{urlencode(link)}")
+            self.assertTrue(self.settle(status=None), link)
