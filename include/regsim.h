@@ -40,9 +40,12 @@ void regsim_options_free(regsim_options *options);
  * such as "exact", is NULL. An option such as "arg" or "set" may be added again and again.
  *
  * The flags that choose the output (such as json, html and output) are replaced by regsim_result_report and
- * these: details          also gather the listings and timelines that the HTML page shows no-advice leave out
- * a sweep's text to paste, and so the build that checks it width N          the columns of REGSIM_TEXT; 80 by
- * default colour, unicode  let REGSIM_TEXT use a terminal's colours, and block characters for its bars */
+ * these options:
+ *
+ * - details: also gather the listings and timelines that the HTML page shows.
+ * - no-advice: leave out a sweep's text to paste, and so the build that checks it.
+ * - width: the columns of REGSIM_TEXT; 80 by default.
+ * - colour, unicode: let REGSIM_TEXT use a terminal's colours, and block characters for its bars. */
 void regsim_options_add(regsim_options *options, const char *name, const char *value);
 
 /* An input: CUDA source, PTX, a cubin, a program or library, a SASS listing or a trace, told by content. */
