@@ -9,8 +9,6 @@
 enum { ROW_BYTES = WARP_SIZE * sizeof(uint32_t) };
 #define SIGN_BIT 0x80000000U
 
-#define LANE_INLINE ALWAYS_INLINE
-
 /* For loops in which no lane reads what another writes. */
 #define EACH_LANE INDEPENDENT_TRIPS for (size_t lane = 0; lane < WARP_SIZE; lane++)
 #define EACH_LANE_IN(mask)                                                                                   \
@@ -22,50 +20,50 @@ static const uint32_t LANE_BIT[WARP_SIZE] = {FOUR_LANE_BITS(0),  FOUR_LANE_BITS(
                                              FOUR_LANE_BITS(24), FOUR_LANE_BITS(28)};
 
 /* `mask` must not be empty. */
-LANE_INLINE unsigned first_lane(uint32_t mask)
+ALWAYS_INLINE unsigned first_lane(uint32_t mask)
 {
     return (unsigned)__builtin_ctz(mask);
 }
 
-LANE_INLINE uint32_t all_or_none(bool condition)
+ALWAYS_INLINE uint32_t all_or_none(bool condition)
 {
     return -(uint32_t)condition;
 }
 
-LANE_INLINE bool has_lane(uint32_t mask, size_t lane)
+ALWAYS_INLINE bool has_lane(uint32_t mask, size_t lane)
 {
     return (mask & LANE_BIT[lane]) != 0;
 }
 
-LANE_INLINE uint32_t lane_bit_if(bool condition, size_t lane)
+ALWAYS_INLINE uint32_t lane_bit_if(bool condition, size_t lane)
 {
     return all_or_none(condition) & LANE_BIT[lane];
 }
 
 /* The bits of `set` where `mask` has them, and those of `clear` elsewhere. */
-LANE_INLINE uint32_t blend(uint32_t mask, uint32_t set, uint32_t clear)
+ALWAYS_INLINE uint32_t blend(uint32_t mask, uint32_t set, uint32_t clear)
 {
     return clear ^ (mask & (set ^ clear));
 }
 
-LANE_INLINE uint64_t wide_lane(const uint32_t *rows, size_t lane)
+ALWAYS_INLINE uint64_t wide_lane(const uint32_t *rows, size_t lane)
 {
     return rows[lane] | (uint64_t)rows[WARP_SIZE + lane] << 32;
 }
 
-LANE_INLINE void set_wide_lane(uint32_t *rows, size_t lane, uint64_t value)
+ALWAYS_INLINE void set_wide_lane(uint32_t *rows, size_t lane, uint64_t value)
 {
     rows[lane] = (uint32_t)value;
     rows[WARP_SIZE + lane] = (uint32_t)(value >> 32);
 }
 
-LANE_INLINE void set_row(uint32_t *row, uint32_t value)
+ALWAYS_INLINE void set_row(uint32_t *row, uint32_t value)
 {
     EACH_LANE row[lane] = value;
 }
 
 /* The low `bits` of the value, 1 to 64 of them, as a signed or unsigned number. */
-LANE_INLINE int64_t extend(uint64_t value, unsigned bits, bool is_signed)
+ALWAYS_INLINE int64_t extend(uint64_t value, unsigned bits, bool is_signed)
 {
     value <<= 64 - bits;
     return is_signed ? (int64_t)value >> (64 - bits) : (int64_t)(value >> (64 - bits));
@@ -81,22 +79,22 @@ typedef union {
     double real;
 } DoubleBits;
 
-LANE_INLINE float as_float(uint32_t bits)
+ALWAYS_INLINE float as_float(uint32_t bits)
 {
     return (FloatBits){.bits = bits}.real;
 }
 
-LANE_INLINE uint32_t float_bits(float real)
+ALWAYS_INLINE uint32_t float_bits(float real)
 {
     return (FloatBits){.real = real}.bits;
 }
 
-LANE_INLINE double as_double(uint64_t bits)
+ALWAYS_INLINE double as_double(uint64_t bits)
 {
     return (DoubleBits){.bits = bits}.real;
 }
 
-LANE_INLINE uint64_t double_bits(double real)
+ALWAYS_INLINE uint64_t double_bits(double real)
 {
     return (DoubleBits){.real = real}.bits;
 }

@@ -26,6 +26,11 @@ typedef struct {
     uint32_t pitch;     /* from row to row in bytes, if there are gaps after all */
 } Texture;
 
+static inline unsigned texel_bytes(const Texture *texture)
+{
+    return texture->channels * element_bytes(texture->type);
+}
+
 /* Such a texture is for tex1Dfetch. All others lie in a CUDA array. */
 static inline bool texture_is_linear_memory(const Texture *texture)
 {

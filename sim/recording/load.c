@@ -152,7 +152,7 @@ static bool sort_memory(const Loading *loading)
 /* False unless one buffer has all its texels. */
 static bool find_texels(const Arguments *arguments, uint64_t address, Texture *texture)
 {
-    uint64_t row = (uint64_t)texture->size.x * texture->channels * element_bytes(texture->type);
+    uint64_t row = (uint64_t)texture->size.x * texel_bytes(texture);
     uint64_t bytes = ((uint64_t)texture->size.y * texture->size.z - 1) * MAX(texture->pitch, row) + row;
     for (texture->buffer = 0; texture->buffer < arguments->buffers.count; texture->buffer++) {
         const ArgumentBuffer *buffer = &arguments->buffers.items[texture->buffer];

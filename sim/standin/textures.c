@@ -98,7 +98,7 @@ static cudaError_t read_resource(const struct cudaResourceDesc *resource, Textur
     cudaError_t error =
         read_format(is_linear ? &resource->res.linear.desc : &resource->res.pitch2D.desc, texture);
     if (error) return error;
-    size_t element = (size_t)texture->channels * element_bytes(texture->type);
+    size_t element = texel_bytes(texture);
     size_t width = is_linear ? resource->res.linear.sizeInBytes / element : resource->res.pitch2D.width,
            height = is_linear ? 1 : resource->res.pitch2D.height,
            pitch = is_linear ? 0 : resource->res.pitch2D.pitchInBytes;

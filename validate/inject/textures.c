@@ -31,11 +31,6 @@ static bool read_format(CUarray_format format, unsigned channels, Texture *textu
     }
 }
 
-static size_t texel_bytes(const Texture *texture)
-{
-    return (size_t)texture->channels * element_bytes(texture->type);
-}
-
 static uint64_t place_array(CUarray handle, CUcontext context, const CUDA_ARRAY3D_DESCRIPTOR *shape,
                             size_t texel)
 {

@@ -61,7 +61,7 @@ static struct cudaChannelFormatDesc format_of(const Texture *texture)
 
 static size_t row_bytes(const Texture *texture)
 {
-    return (size_t)texture->size.x * texture->channels * element_bytes(texture->type);
+    return (size_t)texture->size.x * texel_bytes(texture);
 }
 
 static bool copy_texels(const GpuTexture *made, bool into_array, Diag *diag)

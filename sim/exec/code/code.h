@@ -155,7 +155,7 @@ struct Operation {
 /* MAX_WIDTH rows. */
 extern const uint32_t ZERO_ROWS[];
 
-LANE_INLINE uint32_t change_apply(Change change, uint32_t value)
+ALWAYS_INLINE uint32_t change_apply(Change change, uint32_t value)
 {
     return ((value >> change.shift & change.keep) * change.spread ^ change.flip) + change.add;
 }
@@ -166,7 +166,7 @@ void operation_summarise(Operation *op);
 /* Applies the sources' changes, then computes. */
 void operation_compute_changed(Operands *x);
 
-LANE_INLINE void operation_compute(Operands *x)
+ALWAYS_INLINE void operation_compute(Operands *x)
 {
     (x->op->has_changes ? operation_compute_changed : x->op->compute)(x);
 }
@@ -212,6 +212,7 @@ typedef struct {
 bool memory_image_build(MemoryImage *image, const Program *program, const Launch *launch,
                         const Arguments *arguments, Diag *diag);
 void memory_image_free(MemoryImage *image);
+bool is_heap_function(const char *symbol);
 /* `bank` is the address of a copy of bank 0. */
 void memory_image_point_to_parameters(MemoryImage *image, uint64_t bank);
 /* For an image that was built for this launch, which must outlive it. */

@@ -362,7 +362,7 @@ static void put_driver_values(MemoryImage *image, const Program *program, const 
     words[layout->grid_workspace / 4 + 1] = (uint32_t)workspace;
 }
 
-static bool is_heap_function(const char *symbol)
+bool is_heap_function(const char *symbol)
 {
     return strcmp(symbol, "malloc") == 0 || strcmp(symbol, "free") == 0;
 }

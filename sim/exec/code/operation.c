@@ -2,7 +2,7 @@
 
 const uint32_t ZERO_ROWS[MAX_WIDTH * WARP_SIZE];
 
-LANE_INLINE void change_sources(Operands *x, uint32_t changed[][2 * WARP_SIZE])
+ALWAYS_INLINE void change_sources(Operands *x, uint32_t changed[][2 * WARP_SIZE])
 {
     for (unsigned i = 0; i < x->op->source_count; i++) {
         const Source *source = &x->op->sources[i];

@@ -33,7 +33,7 @@ static bool decode_select(Decoder *decoder)
 }
 
 /* Bit 4a + 2b + c of the table is the result. */
-LANE_INLINE uint32_t look_up(uint32_t table, uint32_t a, uint32_t b, uint32_t c)
+ALWAYS_INLINE uint32_t look_up(uint32_t table, uint32_t a, uint32_t b, uint32_t c)
 {
 #define ENTRY_PAIR(first) blend(c, all_or_none(table & 2 << (first)), all_or_none(table & 1 << (first)))
     return blend(a, blend(b, ENTRY_PAIR(6), ENTRY_PAIR(4)), blend(b, ENTRY_PAIR(2), ENTRY_PAIR(0)));
@@ -142,7 +142,7 @@ LANEWISE(shift_right, c >> o.immediate)
 LANEWISE(shift_right_signed, (uint32_t)((int32_t)c >> o.immediate))
 
 /* A word of c:a, shifted by b. `to` is the width in bits, at which the count wraps or stops. */
-LANE_INLINE uint32_t funnel(uint32_t a, uint32_t b, uint32_t c, bool right, Options o)
+ALWAYS_INLINE uint32_t funnel(uint32_t a, uint32_t b, uint32_t c, bool right, Options o)
 {
     uint32_t count = o.wrap ? b & (o.to - 1U) : MIN(b, o.to), part = count / 2;
     uint64_t signs = right && o.is_signed ? -(uint64_t)(c >> 31) : 0, value = ((uint64_t)c << 32 | a) ^ signs;
@@ -173,7 +173,7 @@ static bool decode_shift(Decoder *decoder)
 }
 
 /* Each nibble of the selector picks a byte of c:a; its top bit asks for that byte's sign instead. */
-LANE_INLINE uint32_t permuted(uint32_t a, uint32_t selector, uint32_t c)
+ALWAYS_INLINE uint32_t permuted(uint32_t a, uint32_t selector, uint32_t c)
 {
     uint32_t result = 0;
     for (unsigned i = 0; i < 4; i++, selector >>= 4) {
@@ -200,7 +200,7 @@ static bool decode_permute(Decoder *decoder)
     return bind_exactly(decoder, AS_INTEGER, 3, mode < COUNT_OF(MODE_SELECTORS) ? permute_by_mode : permute);
 }
 
-LANE_INLINE uint32_t bit_count(uint32_t count, Options o)
+ALWAYS_INLINE uint32_t bit_count(uint32_t count, Options o)
 {
     return o.wrap ? count % 32 : MIN(count, 32);
 }
@@ -216,7 +216,7 @@ static bool decode_bit_field(Decoder *decoder)
     return bind_exactly(decoder, AS_INTEGER, 2, is_mask ? bit_mask : extend_bits);
 }
 
-LANE_INLINE uint32_t reversed(uint32_t bits)
+ALWAYS_INLINE uint32_t reversed(uint32_t bits)
 {
     bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
     bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
@@ -224,7 +224,7 @@ LANE_INLINE uint32_t reversed(uint32_t bits)
 }
 
 /* With `high`, the shift that would bring that bit to the top. */
-LANE_INLINE uint32_t leading_bit_of(uint32_t bits, Options o)
+ALWAYS_INLINE uint32_t leading_bit_of(uint32_t bits, Options o)
 {
     if (o.is_signed && bits >> 31) bits = ~bits;
     if (!bits) return UINT32_MAX;

@@ -54,7 +54,7 @@ static void round_real(Operands *x)
         write_real(x, lane, round_to_integer(read_real(x, 0, lane), x->op->options.rounding));
 }
 
-LANE_INLINE float rounded_float(uint32_t bits, Options o)
+ALWAYS_INLINE float rounded_float(uint32_t bits, Options o)
 {
     float value = as_float(flush_if(o.flush, bits));
     uint32_t even = float_bits(__builtin_rintf(value)), down = float_bits(floorf(value));
@@ -107,7 +107,7 @@ static void real_to_integer(Operands *x)
     }
 }
 
-LANE_INLINE uint32_t clamp_to_int(float value)
+ALWAYS_INLINE uint32_t clamp_to_int(float value)
 {
     uint32_t fits = all_or_none(fabsf(value) < 0x1p31F);
     uint32_t beyond = (all_or_none(value > 0) & INT32_MAX) | (all_or_none(value < 0) & SIGN_BIT);

@@ -97,13 +97,13 @@ bool become_move(Decoder *decoder, Source source);
         }                                                                                                    \
     }
 
-LANE_INLINE uint32_t combine(Combine how, uint32_t a, uint32_t b)
+ALWAYS_INLINE uint32_t combine(Combine how, uint32_t a, uint32_t b)
 {
     return how == COMBINE_AND ? a & b : how == COMBINE_OR ? a | b : a ^ b;
 }
 
 /* The two results of a comparison: `holds` and its opposite, each combined with the test. */
-LANE_INLINE void set_comparison(Operands *x, uint32_t holds)
+ALWAYS_INLINE void set_comparison(Operands *x, uint32_t holds)
 {
     x->flag[0] = combine(x->op->options.combine, holds, x->test[0]);
     x->flag[1] = combine(x->op->options.combine, ~holds, x->test[0]);
@@ -119,25 +119,25 @@ LANE_INLINE void set_comparison(Operands *x, uint32_t holds)
      (all_or_none(__builtin_isunordered(a, b)) & all_or_none((comparison)&IS_UNORDERED)))
 
 /* A GPU has one NaN for every single-precision result. */
-LANE_INLINE uint32_t float_result(float value)
+ALWAYS_INLINE uint32_t float_result(float value)
 {
     return blend(all_or_none(__builtin_isnan(value)), 0x7fffffff, float_bits(value));
 }
 
 /* Replaces a subnormal float by a zero of its sign. */
-LANE_INLINE uint32_t flush_if(bool flush, uint32_t bits)
+ALWAYS_INLINE uint32_t flush_if(bool flush, uint32_t bits)
 {
     return bits & (all_or_none(bits & 0x7f800000) | SIGN_BIT | all_or_none(!flush));
 }
 
 /* Into [0, 1]; a NaN gives 0. */
-LANE_INLINE double saturated(double value)
+ALWAYS_INLINE double saturated(double value)
 {
     return value > 0 ? value < 1 ? value : 1 : 0;
 }
 
 /* The lesser or greater, with -0 below +0. A NaN loses, unless `keeps_nan`. */
-LANE_INLINE double real_extreme(double a, double b, bool least, bool keeps_nan)
+ALWAYS_INLINE double real_extreme(double a, double b, bool least, bool keeps_nan)
 {
     if (__builtin_isunordered(a, b)) return __builtin_isnan(a) == keeps_nan ? a : b;
     bool a_is_less = a < b || (a == b && double_bits(a) >> 63);

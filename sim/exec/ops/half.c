@@ -41,7 +41,7 @@ static void arithmetic_to_float(Operands *x)
         x->out[lane] = minifloat_encode(FORMAT_F32, half_result(x, lane, 0), TO_NEAREST, false);
 }
 
-LANE_INLINE double product_of(Format format, uint32_t a, uint32_t b)
+ALWAYS_INLINE double product_of(Format format, uint32_t a, uint32_t b)
 {
     return (double)widen_half(format, a) * widen_half(format, b);
 }

@@ -2,7 +2,7 @@
 #include "exec/ops/decoder.h"
 
 /* Only the .X forms take carries. */
-LANE_INLINE uint32_t carries_in(const Operands *x, unsigned test)
+ALWAYS_INLINE uint32_t carries_in(const Operands *x, unsigned test)
 {
     return test < x->op->test_count ? x->test[test] : 0;
 }
@@ -208,7 +208,7 @@ static bool decode_absolute(Decoder *decoder)
 }
 
 /* So that a signed comparison orders unsigned numbers. */
-LANE_INLINE int32_t ordered(uint32_t value, Options o)
+ALWAYS_INLINE int32_t ordered(uint32_t value, Options o)
 {
     return (int32_t)(value ^ (uint32_t)!o.is_signed << 31);
 }
@@ -229,7 +229,7 @@ VECTORISED static void compare(Operands *x)
                           (equal & (o.is_extended ? x->test[1] : all_or_none(o.comparison & IS_EQUAL))));
 }
 
-LANE_INLINE int64_t ordered_wide(const uint32_t *rows, size_t lane, Options o)
+ALWAYS_INLINE int64_t ordered_wide(const uint32_t *rows, size_t lane, Options o)
 {
     return (int64_t)(wide_lane(rows, lane) ^ (uint64_t)!o.is_signed << 63);
 }
@@ -260,12 +260,12 @@ static bool decode_compare(Decoder *decoder)
 
 typedef enum { EXTREME_OF_TWO, EXTREME_OF_THREE, EXTREME_OF_SUM } Extreme;
 
-LANE_INLINE uint32_t pick(uint32_t a, uint32_t b, bool least, Options o)
+ALWAYS_INLINE uint32_t pick(uint32_t a, uint32_t b, bool least, Options o)
 {
     return (ordered(a, o) < ordered(b, o)) == least ? a : b;
 }
 
-LANE_INLINE uint32_t extreme_of(uint32_t a, uint32_t b, uint32_t c, bool least, Options o)
+ALWAYS_INLINE uint32_t extreme_of(uint32_t a, uint32_t b, uint32_t c, bool least, Options o)
 {
     uint32_t first = blend(all_or_none(o.mode == EXTREME_OF_SUM), a + b, pick(a, b, least, o));
     uint32_t result = blend(all_or_none(o.mode == EXTREME_OF_TWO), first, pick(first, c, least, o));
@@ -275,7 +275,7 @@ LANE_INLINE uint32_t extreme_of(uint32_t a, uint32_t b, uint32_t c, bool least, 
 LANEWISE(extreme, extreme_of(a, b, c, test, o))
 
 /* Each part is handled at the top of a word, where it wraps and compares as a whole word does. */
-LANE_INLINE uint32_t extreme_of_parts(uint32_t a, uint32_t b, uint32_t c, bool least, Options o)
+ALWAYS_INLINE uint32_t extreme_of_parts(uint32_t a, uint32_t b, uint32_t c, bool least, Options o)
 {
     uint32_t result = 0, top = UINT32_MAX << (32 - o.to);
     for (unsigned shift = 0; shift < 32; shift += o.to)
@@ -334,7 +334,7 @@ static bool decode_extreme(Decoder *decoder)
     return !op->options.increment && !(op->flag_count && op->options.to == 8);
 }
 
-LANE_INLINE uint32_t distance(int64_t a, int64_t b)
+ALWAYS_INLINE uint32_t distance(int64_t a, int64_t b)
 {
     return (uint32_t)(a > b ? a - b : b - a);
 }

@@ -27,7 +27,7 @@ void reduce_chunk(unsigned operation, ElementType type, const void *old, void *d
 
 /* Where a shared address lies under a swizzle of 32, 64 or 128 bytes, or of 0 for none. It permutes the
  * chunks of each 128 bytes by the address bits above them. */
-LANE_INLINE uint32_t swizzled(uint32_t address, unsigned swizzle_bytes)
+ALWAYS_INLINE uint32_t swizzled(uint32_t address, unsigned swizzle_bytes)
 {
     enum { PERMUTED_BYTES = 16 };
     return swizzle_bytes ? address ^ (address >> 3 & (swizzle_bytes - PERMUTED_BYTES)) : address;

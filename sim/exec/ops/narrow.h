@@ -8,7 +8,7 @@
 #include "exec/lanes.h"
 
 /* Of the low 16 bits. */
-LANE_INLINE float widen_half(Format format, uint32_t bits)
+ALWAYS_INLINE float widen_half(Format format, uint32_t bits)
 {
     if (format == FORMAT_BF16) return as_float(bits << 16);
     uint32_t magnitude = bits & 0x7fff, normal = (magnitude << 13) + ((127 - 15) << 23);
@@ -17,7 +17,7 @@ LANE_INLINE float widen_half(Format format, uint32_t bits)
     return as_float(value | (all_or_none(magnitude >= 0x7c00) & 0x7f800000) | (bits & 0x8000) << 16);
 }
 
-LANE_INLINE uint32_t narrow_half(Format format, double value)
+ALWAYS_INLINE uint32_t narrow_half(Format format, double value)
 {
     /* Adding a number whose last place is the format's does the rounding. */
     double size = fabs(value), least = format == FORMAT_BF16 ? 0x1p-126 : 0x1p-14;

@@ -4,7 +4,7 @@
 
 enum { TF32_KEPT_BITS = 19, HALF_TILE = TILE_ROWS / 2 * TILE_COLUMNS };
 
-LANE_INLINE void widen_halves(Format format, const uint32_t *words, size_t count, double *values)
+ALWAYS_INLINE void widen_halves(Format format, const uint32_t *words, size_t count, double *values)
 {
     for (size_t i = 0; i < count; i++) {
         values[2 * i] = widen_half(format, words[i]);
@@ -48,7 +48,7 @@ VECTORISED void tile_read_sums(const uint32_t *rows, ElementForm form, unsigned 
     }
 }
 
-LANE_INLINE uint32_t integer_sum(double sum, bool saturates)
+ALWAYS_INLINE uint32_t integer_sum(double sum, bool saturates)
 {
     return (uint32_t)(int64_t)(saturates ? MIN(MAX(sum, INT32_MIN), INT32_MAX) : sum);
 }
@@ -89,15 +89,15 @@ VECTORISED void tile_multiply(const TileFactors *factors, unsigned tile_rows, un
     }
 }
 
-LANE_INLINE void widen_row(Format format, const uint32_t *words, uint32_t signs, float *low, float *high)
+ALWAYS_INLINE void widen_row(Format format, const uint32_t *words, uint32_t signs, float *low, float *high)
 {
     EACH_LANE low[lane] = widen_half(format, words[lane] ^ signs),
               high[lane] = widen_half(format, (words[lane] ^ signs) >> 16);
 }
 
 /* Each format gets a loop of its own. */
-LANE_INLINE void widen_rows(Format format, const uint32_t *rows, size_t count, uint32_t signs,
-                            float (*values)[2][WARP_SIZE])
+ALWAYS_INLINE void widen_rows(Format format, const uint32_t *rows, size_t count, uint32_t signs,
+                              float (*values)[2][WARP_SIZE])
 {
     for (size_t i = 0; i < count; i++, rows += WARP_SIZE)
         if (format == FORMAT_BF16)

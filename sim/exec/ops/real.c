@@ -5,12 +5,12 @@
 
 #include "exec/ops/decoder.h"
 
-LANE_INLINE float flushed(uint32_t bits, Options o)
+ALWAYS_INLINE float flushed(uint32_t bits, Options o)
 {
     return as_float(flush_if(o.flush, bits));
 }
 
-LANE_INLINE uint32_t finished(float value, Options o)
+ALWAYS_INLINE uint32_t finished(float value, Options o)
 {
     uint32_t clamped =
         all_or_none(value > 0) & blend(all_or_none(value < 1), float_bits(value), float_bits(1));
@@ -237,13 +237,13 @@ static bool decode_compare_doubles(Decoder *decoder)
 }
 
 /* Orders floats as signed integers, with -0 below +0. */
-LANE_INLINE int32_t rank(uint32_t bits)
+ALWAYS_INLINE int32_t rank(uint32_t bits)
 {
     return (int32_t)(bits ^ all_or_none(bits >> 31) >> 1);
 }
 
 /* Options.mode says that a NaN wins. */
-LANE_INLINE uint32_t extreme_of(float a, float b, bool least, Options o)
+ALWAYS_INLINE uint32_t extreme_of(float a, float b, bool least, Options o)
 {
     uint32_t first = all_or_none(rank(float_bits(a)) < rank(float_bits(b))) ^ all_or_none(!least);
     uint32_t first_if_nan = all_or_none(__builtin_isnan(b)) ^ all_or_none(o.mode);

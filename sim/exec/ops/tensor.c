@@ -13,8 +13,8 @@ static ElementForm form_of(const Operation *op, unsigned bits, unsigned type)
 
 /* A has `lines` rows and B as many columns; successive registers go down those by 8, then along k. Element k
  * of a line goes to `matrix[line * line_step + k * k_step]`. */
-LANE_INLINE void unpack(const uint32_t *rows, ElementForm form, size_t lines, size_t length, double *matrix,
-                        size_t line_step, size_t k_step)
+ALWAYS_INLINE void unpack(const uint32_t *rows, ElementForm form, size_t lines, size_t length, double *matrix,
+                          size_t line_step, size_t k_step)
 {
     size_t span = (size_t)GROUP_SIZE * MAX(32 / form.bits, 1);
     double values[WARP_SIZE * 32];
@@ -39,7 +39,7 @@ static void count_differences(const TileFactors *factors, MmaShape shape, double
             sums[i] += factors->a[i / TILE_COLUMNS][k] != factors->b[k][i % TILE_COLUMNS];
 }
 
-LANE_INLINE void multiply_doubles(const TileFactors *factors, MmaShape shape, double *sums)
+ALWAYS_INLINE void multiply_doubles(const TileFactors *factors, MmaShape shape, double *sums)
 {
     for (unsigned k = 0; k < shape.k; k++)
         for (unsigned i = 0; i < shape.m * TILE_COLUMNS; i++)

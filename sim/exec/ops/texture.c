@@ -43,11 +43,6 @@ static const Texture *texture_of(const Operands *x, unsigned lane)
     return NULL;
 }
 
-static unsigned texel_bytes(const Texture *texture)
-{
-    return texture->channels * element_bytes(texture->type);
-}
-
 /* A place in a texture. Along the first axis it counts bytes. */
 typedef struct {
     int64_t at[AXES];

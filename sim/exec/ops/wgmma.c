@@ -34,7 +34,7 @@ static SharedMatrix read_descriptor(uint64_t bits, bool is_transposed)
 
 /* Of byte `along` of a row of A or a column of B, by PTX's canonical layouts. Only 16-bit elements can be
  * transposed. */
-LANE_INLINE uint32_t byte_address(const SharedMatrix *matrix, unsigned line, unsigned along)
+ALWAYS_INLINE uint32_t byte_address(const SharedMatrix *matrix, unsigned line, unsigned along)
 {
     uint32_t pitch = MAX(matrix->swizzle_bytes, CORE_BYTES), shift = __builtin_ctz(pitch), offset;
     if (matrix->is_transposed) {
@@ -152,8 +152,8 @@ VECTORISED static void multiply(Operands *x, MmaShape shape)
 }
 
 /* Reads 8 lines of 8 elements of 16 bits into a row, as mma takes them. */
-LANE_INLINE bool read_core(const Operands *x, const SharedMatrix *matrix, unsigned line, unsigned along,
-                           uint32_t *row)
+ALWAYS_INLINE bool read_core(const Operands *x, const SharedMatrix *matrix, unsigned line, unsigned along,
+                             uint32_t *row)
 {
     const CtaRun *run = x->warp->run;
     uint16_t core[CORE_ROWS][CORE_ROWS];

@@ -94,7 +94,7 @@ void cta_run_free(CtaRun *run)
     VEC_FREE(&run->mbarriers);
 }
 
-LANE_INLINE void visit_block(Warp *warp, const BlockPlan *block, Operands *x, uint32_t *scratch)
+ALWAYS_INLINE void visit_block(Warp *warp, const BlockPlan *block, Operands *x, uint32_t *scratch)
 {
     CtaRun *run = warp->run;
     Visit visit = {.block = warp->block,
@@ -146,7 +146,7 @@ LANE_INLINE void visit_block(Warp *warp, const BlockPlan *block, Operands *x, ui
 }
 
 /* NULL when the warp cannot go on with the lanes that it has. */
-LANE_INLINE const BlockPlan *enter_block(Warp *warp)
+ALWAYS_INLINE const BlockPlan *enter_block(Warp *warp)
 {
     if (!can_enter_block(warp)) return NULL;
     const BlockPlan *block = &warp->run->plan->blocks[warp->block];

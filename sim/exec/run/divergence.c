@@ -194,7 +194,7 @@ static void call_external(Warp *warp, const Inst *inst, uint32_t index, uint32_t
 {
     const MemoryImage *image = &warp->run->code->image;
     const char *name = index < image->externals.count ? image->externals.items[index] : "?";
-    if (image->whole || (image->heap.size && (strcmp(name, "malloc") == 0 || strcmp(name, "free") == 0)))
+    if (image->whole || (image->heap.size && is_heap_function(name)))
         library_call(warp, inst, name, lanes);
     else if (strcmp(name, "vprintf") == 0)
         diag_assume(warp->run->diag, "printf", 0, "the kernel calls printf, whose own time is left out");

@@ -3,17 +3,17 @@
 
 #include "exec/run/phases.h"
 
-LANE_INLINE uint32_t test_lanes(const Warp *warp, Test test)
+ALWAYS_INLINE uint32_t test_lanes(const Warp *warp, Test test)
 {
     return warp->predicates[test.index] ^ all_or_none(test.negated);
 }
 
-LANE_INLINE const uint32_t *source_rows(const Warp *warp, const Source *source)
+ALWAYS_INLINE const uint32_t *source_rows(const Warp *warp, const Source *source)
 {
     return source->constant ? source->constant : warp->rows + (size_t)source->row * WARP_SIZE;
 }
 
-LANE_INLINE void gather(const Warp *warp, const Operation *op, Operands *x)
+ALWAYS_INLINE void gather(const Warp *warp, const Operation *op, Operands *x)
 {
     x->op = op;
     x->in[0] = source_rows(warp, &op->sources[0]);
@@ -26,7 +26,7 @@ LANE_INLINE void gather(const Warp *warp, const Operation *op, Operands *x)
     x->test[2] = test_lanes(warp, op->tests[2]);
 }
 
-LANE_INLINE void perform(Warp *warp, Operands *x, uint32_t *scratch)
+ALWAYS_INLINE void perform(Warp *warp, Operands *x, uint32_t *scratch)
 {
     const Operation *op = x->op;
     uint32_t *rows = warp->rows + (size_t)op->row * WARP_SIZE, kept = op->is_uniform ? ALL_LANES : x->mask;
@@ -53,7 +53,7 @@ static inline const Inst *next_inst(const Warp *warp)
 }
 
 /* False when the warp cannot go on with the lanes that it has. */
-LANE_INLINE bool can_enter_block(Warp *warp)
+ALWAYS_INLINE bool can_enter_block(Warp *warp)
 {
     const Plan *plan = warp->run->plan;
     if (!warp->active) warp_choose_group(warp);

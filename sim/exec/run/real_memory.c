@@ -37,7 +37,7 @@ bool real_forgives(const Operands *x, uint64_t address, uint64_t bytes)
 }
 
 /* Flags and their values share a wide access, as in a look-back scan, so each is one volatile access. */
-LANE_INLINE void load_lane(const void *from, unsigned bytes, uint32_t *rows, size_t lane)
+ALWAYS_INLINE void load_lane(const void *from, unsigned bytes, uint32_t *rows, size_t lane)
 {
     if (bytes == 16) {
         Bytes16 quad = *(const volatile Bytes16 *)from;
@@ -51,7 +51,7 @@ LANE_INLINE void load_lane(const void *from, unsigned bytes, uint32_t *rows, siz
     }
 }
 
-LANE_INLINE void store_lane(void *to, unsigned bytes, const uint32_t *rows, size_t lane)
+ALWAYS_INLINE void store_lane(void *to, unsigned bytes, const uint32_t *rows, size_t lane)
 {
     if (bytes == 16)
         *(volatile Bytes16 *)to =
@@ -67,14 +67,14 @@ LANE_INLINE void store_lane(void *to, unsigned bytes, const uint32_t *rows, size
         *(uint8_t *)to = (uint8_t)rows[lane];
 }
 
-LANE_INLINE bool is_one_row(const Location *location, size_t pitch, unsigned bytes)
+ALWAYS_INLINE bool is_one_row(const Location *location, size_t pitch, unsigned bytes)
 {
     return bytes == 4 && !pitch && location->mask == ALL_LANES && location->is_strided &&
            location->stride == 4;
 }
 
-LANE_INLINE void load_lanes(uint64_t start, size_t pitch, const Location *location, unsigned bytes,
-                            uint32_t *rows)
+ALWAYS_INLINE void load_lanes(uint64_t start, size_t pitch, const Location *location, unsigned bytes,
+                              uint32_t *rows)
 {
     if (is_one_row(location, pitch, bytes)) {
         memcpy(rows, device_pointer(start + location->rows[0]), ROW_BYTES);
@@ -90,8 +90,8 @@ LANE_INLINE void load_lanes(uint64_t start, size_t pitch, const Location *locati
     }
 }
 
-LANE_INLINE void store_lanes(uint64_t start, size_t pitch, const Location *location, unsigned bytes,
-                             const uint32_t *rows)
+ALWAYS_INLINE void store_lanes(uint64_t start, size_t pitch, const Location *location, unsigned bytes,
+                               const uint32_t *rows)
 {
     if (is_one_row(location, pitch, bytes))
         memcpy(device_pointer(start + location->rows[0]), rows, ROW_BYTES);

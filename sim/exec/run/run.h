@@ -282,7 +282,7 @@ bool storage_check_rank(const Operands *x, unsigned rank);
 void storage_confess_remote(CtaRun *run);
 
 /* A lane's, with the rank that it names. */
-LANE_INLINE uint32_t shared_address(const Operands *x, size_t lane)
+ALWAYS_INLINE uint32_t shared_address(const Operands *x, size_t lane)
 {
     return x->in[0][lane] + x->in[1][lane] + (uint32_t)x->op->addresses[0].offset;
 }

@@ -66,7 +66,7 @@ static bool resolve_ranks(const Operands *x, Location *location)
     return true;
 }
 
-LANE_INLINE void add_up_addresses(const Operands *x, const Address *address, uint32_t *rows)
+ALWAYS_INLINE void add_up_addresses(const Operands *x, const Address *address, uint32_t *rows)
 {
     const uint32_t *base = x->in[address->base], *uniform = x->in[address->base + 1];
     unsigned first = first_lane(x->mask);
@@ -93,7 +93,7 @@ LANE_INLINE void add_up_addresses(const Operands *x, const Address *address, uin
 }
 
 /* The addresses that may be touched near `address`: none when it is in no region. */
-LANE_INLINE Region bounds_of(const MemoryImage *image, Space space, uint64_t address)
+ALWAYS_INLINE Region bounds_of(const MemoryImage *image, Space space, uint64_t address)
 {
     uint64_t region = region_index(image, address);
     switch (space) {
@@ -106,7 +106,7 @@ LANE_INLINE Region bounds_of(const MemoryImage *image, Space space, uint64_t add
     }
 }
 
-LANE_INLINE bool is_inside(Region bounds, uint64_t address, unsigned bytes)
+ALWAYS_INLINE bool is_inside(Region bounds, uint64_t address, unsigned bytes)
 {
     return address - bounds.base < bounds.size && bounds.size - (address - bounds.base) >= bytes;
 }
@@ -209,7 +209,7 @@ static bool check_each_lane(const Operands *x, const Address *address, Location 
     return true;
 }
 
-LANE_INLINE void find_stride(Location *location)
+ALWAYS_INLINE void find_stride(Location *location)
 {
     const uint32_t *rows = location->rows, mask = location->in_space, others = mask & (mask - 1);
     unsigned first = first_lane(mask), last = 31 - __builtin_clz(mask),
@@ -227,7 +227,7 @@ LANE_INLINE void find_stride(Location *location)
 }
 
 /* A quick test that may fail although all is well, as when the lanes reach several buffers. */
-LANE_INLINE bool is_plainly_valid(const MemoryImage *image, const Location *location, unsigned bytes)
+ALWAYS_INLINE bool is_plainly_valid(const MemoryImage *image, const Location *location, unsigned bytes)
 {
     const uint32_t *rows = location->rows, mask = location->mask;
     uint64_t first = wide_lane(rows, first_lane(mask));

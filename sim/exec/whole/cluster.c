@@ -77,7 +77,7 @@ static bool poll_is_futile(WarpHabits *habits, const Operands *x)
 }
 
 /* False if the warp seems to wait for a store. */
-LANE_INLINE bool run_block(Warp *warp, WarpHabits *habits, Operands *x, uint32_t *scratch)
+ALWAYS_INLINE bool run_block(Warp *warp, WarpHabits *habits, Operands *x, uint32_t *scratch)
 {
     const BlockPlan *block = &warp->run->plan->blocks[warp->block];
     uint32_t active = warp->active;
